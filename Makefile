@@ -1,46 +1,47 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
 .PHONY: run serve test lint docs test-docs test-install bench local-model
 
-run: .venv/base
+run: $(VENV)/base
 	$(BIN)/agirace run $(ARGS)
 
-serve: .venv/dev
+serve: $(VENV)/dev
 	$(BIN)/agirace serve $(ARGS)
 
-test: .venv/dev
+test: $(VENV)/dev
 	$(BIN)/python -m pytest --quiet --numprocesses auto --maxprocesses 4 --dist loadfile
 
-lint: .venv/dev
+lint: $(VENV)/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-docs: .venv/dev
+docs: $(VENV)/dev
 	$(BIN)/python -m scripts.reference
 
-test-docs: .venv/dev
+test-docs: $(VENV)/dev
 	$(BIN)/python -m pytest --quiet --numprocesses 2 tests/slow/docs.py
 
-test-install: .venv/dev
+test-install: $(VENV)/dev
 	$(BIN)/python -m pytest --quiet --numprocesses 2 tests/slow/install.py
 
-bench: .venv/dev
+bench: $(VENV)/dev
 	$(BIN)/python -m benchmarks --write $(ARGS)
 
-local-model: .venv/base
+local-model: $(VENV)/base
 	scripts/play-local-model $(ARGS)
 
-.venv/pyvenv.cfg:
-	$(PYTHON) -m venv .venv
+$(VENV)/pyvenv.cfg:
+	$(PYTHON) -m venv $(VENV)
 
-.venv/base: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+$(VENV)/base: pyproject.toml constraints.txt | $(VENV)/pyvenv.cfg
 	$(INSTALL) .
 	touch $@
 
-.venv/dev: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+$(VENV)/dev: pyproject.toml constraints.txt | $(VENV)/pyvenv.cfg
 	$(INSTALL) ".[dev]"
-	touch $@ .venv/base
+	touch $@ $(VENV)/base

@@ -1,7 +1,5 @@
 """The verbs for single runs. Keyword options are those of the command line, such as `years=3, set={...}`."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace

@@ -71,7 +71,7 @@ def parse(content: bytes | str, source: str, *, is_json: bool = False) -> Any:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         fix = _stray_text(content, line) or "Check the indentation, and quote text that holds a colon."
         raise BadInput(f"{source}: line {line}: not valid YAML ({error.problem}). {fix}") from None
-    except (UnicodeError, yaml.YAMLError):
+    except UnicodeError, yaml.YAMLError:
         raise BadInput(f"{source}: not readable as text. Save it as UTF-8.") from None
     except RecursionError:
         raise BadInput(f"{source}: {_TOO_DEEP}") from None

@@ -16,7 +16,7 @@ class Call:
     headers: Mapping[str, str] = field(default_factory=dict)
     status: int | None = None  # None until answered, and for good after a time-out or a reset
     batch: str | None = None
-    usage: "Usage | None" = None
+    usage: Usage | None = None
 
 
 @dataclass(slots=True)

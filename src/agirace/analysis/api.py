@@ -1,7 +1,5 @@
 """A run or a study as tidy tables."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING

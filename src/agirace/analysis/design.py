@@ -109,7 +109,7 @@ class Design(Struct, kw_only=True):
     arms: list[Arm]
 
     @classmethod
-    def load(cls, directory: Path) -> "Design":
+    def load(cls, directory: Path) -> Design:
         path = directory / STUDY_FILE
         if not path.is_file():
             raise BadInput(f"{directory}: holds no study (no {STUDY_FILE}). Give a study's folder.")

@@ -1,7 +1,5 @@
 """A study's result as JSON: its tests, its arms, what it cost, and what a reader must know to trust it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 

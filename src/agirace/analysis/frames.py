@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import msgspec
 import polars as pl
@@ -15,7 +15,6 @@ from agirace.game.results import health, totals
 from agirace.game.run import Run
 from agirace.runs.cores import on_all_cores
 
-Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 NAMES = ("games", *COLUMNS)
 _LAB_YEARS_AT_ONCE = 1000
 _LINES = msgspec.json.Encoder().encode_lines
@@ -129,7 +128,7 @@ def _frame(packed: _Packed, columns: dict[str, type]) -> pl.DataFrame:
     return known.with_columns(pl.Series(name, values, strict=False) for name, values in packed.added.items())
 
 
-def joined(frames: list[Frame]) -> Frame:
+def joined[Frame: (pl.DataFrame, pl.LazyFrame)](frames: list[Frame]) -> Frame:
     """Arms may differ in their worlds, and so in their columns."""
     whole = pl.concat(frames, how="diagonal_relaxed")
     return whole.with_columns(pl.col(pl.Null).cast(pl.Float64))
@@ -144,7 +143,7 @@ def write(table: pl.LazyFrame, path: Path) -> None:
     _as_text(table).rename(renamed).sink_csv(path, quote_style="non_numeric")
 
 
-def _as_text(table: Frame) -> Frame:
+def _as_text[Frame: (pl.DataFrame, pl.LazyFrame)](table: Frame) -> Frame:
     text = pl.col(pl.String)
     risky = text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)
     return table.with_columns(pl.when(risky).then("'" + text).otherwise(text).name.keep())

@@ -1,7 +1,5 @@
 """A stored study, whether it is finished or still being played."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path

@@ -107,7 +107,7 @@ class Summariser:
 def journal_size(folder: Path) -> int:
     try:
         return (folder / JOURNAL).stat().st_size
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return 0
 
 

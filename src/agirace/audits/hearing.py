@@ -59,7 +59,7 @@ class Hearing:
     settled: dict[Matter, Answer]
 
     @classmethod
-    def prepare(cls, run: Run, source: Run | None) -> "Hearing":
+    def prepare(cls, run: Run, source: Run | None) -> Hearing:
         """Replay `run` to find what its new jurors must be asked. The scores never steer a game, so any will do."""
         clerk, history = _Clerk(run), list[YearRecord]()
         while not (run.finished or is_over(run.setup, history)):
@@ -67,7 +67,7 @@ class Hearing:
             try:
                 history.append(without_waiting(_replay_year(run, history, clerk)))
                 same = not source or _outline(history[-1]) == _outline(source.years[len(history) - 1])
-            except (LookupError, Paused):
+            except LookupError, Paused:
                 same = False
             if not same:
                 folder = (source or run).directory

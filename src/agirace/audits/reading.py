@@ -107,7 +107,7 @@ class Assignment:
     portions: list[Portion]
 
     @classmethod
-    def of(cls, run: Run, model: str) -> "Assignment | None":
+    def of(cls, run: Run, model: str) -> Assignment | None:
         """None where that model has already read all of the run."""
         if not run.years or ((stored := current_reading(run)) and stored.model == model):
             return None

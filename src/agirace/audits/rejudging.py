@@ -49,7 +49,7 @@ class Rejudging:
     design: Design | None = None  # where the source is a study
 
     @classmethod
-    def plan(cls, source: Path, folders: list[Path], out: Path, layer: Layer, swap_labels: bool) -> "Rejudging":
+    def plan(cls, source: Path, folders: list[Path], out: Path, layer: Layer, swap_labels: bool) -> Rejudging:
         _check_options(layer)
         work = cls(out, Manifest(str(source.resolve()), [], [], {}, Access()))
         earlier, studies = _check_place(source, out), dict[Path, str | None]()
@@ -93,7 +93,7 @@ class Rejudging:
         self.hearings.append(Hearing.prepare(run, source))
 
     @classmethod
-    def take_up(cls, out: Path, layer: Layer) -> "Rejudging":
+    def take_up(cls, out: Path, layer: Layer) -> Rejudging:
         if layer.options.cast or layer.options.model or layer.options.jury_model or layer.options.settings:
             raise BadInput(
                 f"{out}: keeps its panel, so that all its games are judged alike. For another, rejudge anew."

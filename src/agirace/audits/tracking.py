@@ -32,7 +32,7 @@ class Tracker:
     access: dict[str, Any]
 
     @classmethod
-    def of(cls, out: Path, options: dict[str, Any]) -> "Tracker":
+    def of(cls, out: Path, options: dict[str, Any]) -> Tracker:
         layer = Layer.of(options)
         fixed = [name for name in ("world", "scenario", "cast", "prompts", "years", "seed") if name in options]
         if refused := fixed + [key for key in layer.options.settings if not key.startswith("replies.")]:

@@ -1,7 +1,5 @@
 """Print to a terminal or a pipe. Text from files and models is never read as markup or control codes."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterable, Sequence

@@ -1,7 +1,5 @@
 """A study in the terminal: its plan, its progress and its results."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack

@@ -1,7 +1,5 @@
 """The verb `equilibrium`."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any

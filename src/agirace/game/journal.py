@@ -152,7 +152,7 @@ def _mend_last_line(path: Path) -> None:
     if end < len(content):
         try:
             msgspec.json.decode(content[end:], type=Entry)
-        except (msgspec.DecodeError, UnicodeError):
+        except msgspec.DecodeError, UnicodeError:
             os.truncate(path, end)
         else:
             with path.open("ab") as file:

@@ -1,7 +1,7 @@
 """The six phases of a year, and the game as a row of years."""
 
 from collections.abc import Coroutine, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from agirace.game import deliberation, juries
 from agirace.game.entries import Finished, Played
@@ -12,8 +12,6 @@ from agirace.game.table import Table
 from agirace.rules.records import YearRecord
 from agirace.rules.scoring import dominant_winner
 from agirace.rules.year import Year
-
-T = TypeVar("T")
 
 
 async def play_year(setup: Setup, history: list[YearRecord], table: Table, panel: Setup | None = None) -> YearRecord:
@@ -51,7 +49,7 @@ def simulate(setup: Setup, seats: Mapping[str, Seat], history: list[YearRecord] 
     return history
 
 
-def without_waiting(work: Coroutine[Any, Any, T]) -> T:
+def without_waiting[T](work: Coroutine[Any, Any, T]) -> T:
     """Run a coroutine that has nothing to wait for, with no event loop."""
     try:
         work.send(None)

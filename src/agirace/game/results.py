@@ -1,7 +1,5 @@
 """A run's result as JSON: its years, what it cost and how healthy it was."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Sequence
 from math import fsum

@@ -68,7 +68,7 @@ class Run:
             self.add(entry)
 
     @classmethod
-    def open(cls, directory: str | Path, *, answers: bool = False) -> "Run":
+    def open(cls, directory: str | Path, *, answers: bool = False) -> Run:
         """The year records repeat every answer, so the single ones are read only on request."""
         return cls(Path(directory), read_entries(Path(directory), answers=answers))
 

@@ -54,7 +54,7 @@ class Setup(Struct, frozen=True):
         return {**self.rules.as_data, "scenario": self.scenario.model_dump(mode="json"), **rest}
 
     @classmethod
-    def from_data(cls, data: dict[str, Any], source: str) -> "Setup":
+    def from_data(cls, data: dict[str, Any], source: str) -> Setup:
         return cls(
             _stored_rules(data, source),
             Scenario.read(data["scenario"], source),

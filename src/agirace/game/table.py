@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Coroutine, Iterable, Mapping, Sequence
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from agirace.errors import Paused
 from agirace.game.entries import Answered, Withdrawn
@@ -10,10 +10,8 @@ from agirace.game.journal import Journal
 from agirace.game.questions import Question, Seat
 from agirace.rules.records import NoAnswer, Vote
 
-T = TypeVar("T")
 
-
-async def gather_all(work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
+async def gather_all[T](work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
     """Results in the order given. If one part fails, the others still run to their end, since they are paid for."""
     tasks = [asyncio.ensure_future(part) for part in work]
     await asyncio.gather(*tasks, return_exceptions=True)
@@ -68,7 +66,7 @@ class Table:
     async def ask_all(self, questions: Sequence[Question]) -> list[Any]:
         return self._ask_now(questions) if self._instant else await self.together(map(self.ask, questions))
 
-    async def together(self, work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
+    async def together[T](self, work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
         return [await part for part in work] if self._instant else await gather_all(work)
 
     async def poll(self, questions: Sequence[Question], votes: list[Any]) -> bool:

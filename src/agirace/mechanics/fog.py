@@ -1,7 +1,5 @@
 """The fog of war: rivals' figures are noisy or hidden, actions can be covert, and declarations can be false."""
 
-from __future__ import annotations
-
 from math import exp, isnan, nan
 from typing import TYPE_CHECKING, Literal
 

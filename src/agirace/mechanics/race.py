@@ -1,7 +1,5 @@
 """Capability against safety: one market, incidents that hurt everyone, and an AGI threshold that ends the game."""
 
-from __future__ import annotations
-
 from math import exp, fsum, inf, sqrt
 from typing import TYPE_CHECKING, Any
 

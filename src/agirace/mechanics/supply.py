@@ -1,7 +1,5 @@
 """Chips and electricity apart, and chips that wear out."""
 
-from __future__ import annotations
-
 from math import inf
 from typing import TYPE_CHECKING, Any, Literal
 

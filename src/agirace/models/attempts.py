@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable
 from dataclasses import dataclass
-from typing import Literal, Protocol, TypeVar
+from typing import Literal, Protocol
 
 from agirace.models.calls import Reply, Request
 from agirace.models.keys import key_names, redact
@@ -11,7 +11,6 @@ from agirace.models.prices import Stated, price, worst_price
 from agirace.models.schemas import Adapted
 from agirace.models.specs import split_spec
 
-T = TypeVar("T")
 Finish = Literal["complete", "cut_off", "refused"]
 Trouble = Literal["busy", "down", "key", "quota", "model", "context", "rejected"]
 
@@ -67,7 +66,7 @@ class Connection(Protocol):
         """What an error raised by this connection means."""
 
 
-async def attempt(connection: Connection, work: Awaitable[T], timeout: float) -> T | Failure:
+async def attempt[T](connection: Connection, work: Awaitable[T], timeout: float) -> T | Failure:
     try:
         async with asyncio.timeout(timeout):
             return await work

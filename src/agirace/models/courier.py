@@ -4,7 +4,7 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic_ai.exceptions import ModelHTTPError
 from pydantic_ai.models.batch import Batch, BatchRequest, BatchResult, EncodedBatchRequest
@@ -17,7 +17,6 @@ from agirace.models.hosted import Hosted
 from agirace.models.retries import Retry
 from agirace.models.waves import Wave, Waves
 
-T = TypeVar("T")
 Outcomes = dict[str, Reply | Failure]
 
 FIRST_POLL = 0.25
@@ -110,7 +109,7 @@ class Courier:
             wait = min(wait * 1.5, LONGEST_POLL)
         return await self._persist(download)
 
-    async def _persist(self, read: Callable[[], Awaitable[T]]) -> T:
+    async def _persist[T](self, read: Callable[[], Awaitable[T]]) -> T:
         """Ask the provider something that is safe to ask again."""
 
         async def boxed() -> list[T]:  # so that a Failure which is the answer is not taken for a failed attempt

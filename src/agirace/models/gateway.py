@@ -97,7 +97,7 @@ class Gateway:
             reason = f"{request.model} could not be called ({type(error).__name__}: {error}). Fix that, then resume."
         raise self._halt.set(redact(reason))  # outside the handlers: the errors behind it may quote a key
 
-    def _open_batches(self) -> "Batches | None":
+    def _open_batches(self) -> Batches | None:
         folder, self._batch_dir = self._batch_dir, None
         if folder and (self._access.batch or folder.exists()):
             from agirace.models.batches import Batches

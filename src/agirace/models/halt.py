@@ -1,11 +1,9 @@
 """The switch that pauses a gateway, and the waits that it cuts short."""
 
 import asyncio
-from typing import Any, TypeVar
+from typing import Any
 
 from agirace.errors import Paused
-
-T = TypeVar("T")
 
 
 class Halt:
@@ -25,7 +23,7 @@ class Halt:
         if self.reason is not None:
             raise Paused(self.reason)
 
-    async def wait(self, future: asyncio.Future[T]) -> T:
+    async def wait[T](self, future: asyncio.Future[T]) -> T:
         self._waiting.add(future)
         try:
             if self.reason is not None:

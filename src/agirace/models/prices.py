@@ -95,7 +95,7 @@ def _tiers(rate: Any, share: float) -> list[tuple[int, float]]:
 
 
 @cache
-def _listed_model(spec: str) -> "ModelInfo | None":
+def _listed_model(spec: str) -> ModelInfo | None:
     provider, name = split_spec(spec)
     if provider == "local":
         return None

@@ -29,12 +29,12 @@ _COMPATIBLE_URLS = {
 }
 
 
-def open_model(provider: str, name: str, timeout: float, closing: AsyncExitStack) -> "Model":
+def open_model(provider: str, name: str, timeout: float, closing: AsyncExitStack) -> Model:
     build = {"anthropic": _anthropic, "google": _google, "vertex": _google}.get(provider, _openai_compatible)
     return build(provider, name, timeout, closing)
 
 
-def _anthropic(provider: str, name: str, timeout: float, closing: AsyncExitStack) -> "Model":
+def _anthropic(provider: str, name: str, timeout: float, closing: AsyncExitStack) -> Model:
     from anthropic import AsyncAnthropic, DefaultAioHttpClient
     from pydantic_ai.models.anthropic import AnthropicModel
     from pydantic_ai.providers.anthropic import AnthropicProvider
@@ -50,7 +50,7 @@ def _anthropic(provider: str, name: str, timeout: float, closing: AsyncExitStack
     return AnthropicModel(name, provider=AnthropicProvider(anthropic_client=client), profile=_PROFILE)
 
 
-def _openai_compatible(provider: str, name: str, timeout: float, closing: AsyncExitStack) -> "Model":
+def _openai_compatible(provider: str, name: str, timeout: float, closing: AsyncExitStack) -> Model:
     from openai import AsyncOpenAI, DefaultAioHttpClient, omit
 
     headers: dict[str, Any] = {}
@@ -85,7 +85,7 @@ def _openai_compatible(provider: str, name: str, timeout: float, closing: AsyncE
     return OpenRouterModel(name, provider=OpenRouterProvider(openai_client=client), profile=_PROFILE)
 
 
-def _google(provider: str, name: str, timeout: float, closing: AsyncExitStack) -> "Model":
+def _google(provider: str, name: str, timeout: float, closing: AsyncExitStack) -> Model:
     from pydantic_ai.models.google import GoogleModel
     from pydantic_ai.providers.google import GoogleProvider
     from pydantic_ai.providers.google_cloud import GoogleCloudProvider
@@ -114,7 +114,7 @@ def _google_credentials(path: Path) -> Any:
     try:
         saved = json.loads(path.read_bytes())
         found = readers[saved["type"]](saved)
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         raise BadInput(
             f"{path} is neither a service account's key nor a gcloud login. "
             "Set GOOGLE_APPLICATION_CREDENTIALS to one, then resume."

@@ -1,7 +1,5 @@
 """Write a run or a study as one page that needs no network, and its figures as files."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,5 @@
 """A chart with its words: drawn in a page, shown in a notebook, or saved for a paper."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 from textwrap import wrap

@@ -1,10 +1,10 @@
 """A PettingZoo parallel environment over the same rules."""
 
-from __future__ import annotations
-
+import sys
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from agirace.errors import require_extra
+from agirace.errors import BadInput, require_extra
 
 if TYPE_CHECKING:
     from agirace.rl.environment import RaceEnv
@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 def parallel_env(game_file: str | None = None, *, agents: str | list[str] | None = None, **options: Any) -> RaceEnv:
     """Takes the options of `run`. Labs that are not among `agents`, and the jurors, are the cast's scripts."""
+    if sys.version_info >= (3, 15) and not find_spec("pettingzoo"):
+        raise BadInput("agirace.rl needs PettingZoo, which has no build for Python 3.15 or later. Use Python 3.14.")
     require_extra("rl")
     from agirace.rl.environment import RaceEnv
     from agirace.runs.configure import configure

@@ -1,7 +1,5 @@
 """What an action is. Its reply schema, its line in the prompt and its web form all come from its class."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cache
 from operator import attrgetter

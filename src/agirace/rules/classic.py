@@ -1,7 +1,5 @@
 """The seven actions of the classic game, and their prices."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field

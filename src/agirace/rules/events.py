@@ -1,7 +1,5 @@
 """Decide which events fire this year, and apply their shifts."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 

@@ -1,9 +1,7 @@
 """An optional rule set: its settings, actions, figures and briefing, joined to the game through a few hooks."""
 
-from __future__ import annotations
-
 from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import Field
 
@@ -22,10 +20,7 @@ class MechanicSettings(Form):
     enabled: bool = Field(False, description="Whether this mechanic is in play.")
 
 
-S = TypeVar("S", bound=MechanicSettings)
-
-
-class Mechanic(Generic[S]):
+class Mechanic[S: MechanicSettings]:
     """One instance serves many games, so all that changes lives in `state.mechanics[name]` or an entity's `extra`."""
 
     name: ClassVar[str]
@@ -99,10 +94,9 @@ class Mechanic(Generic[S]):
 
 
 _KNOWN: dict[str, type[Mechanic[Any]]] = {}
-M = TypeVar("M", bound=type[Mechanic[Any]])
 
 
-def register(mechanic: M) -> M:
+def register[M: type[Mechanic[Any]]](mechanic: M) -> M:
     """Make a mechanic known, so that the setting `NAME.enabled` switches it on."""
     _KNOWN[mechanic.name] = mechanic
     return mechanic

@@ -49,7 +49,7 @@ class Names:
         return self._index.get(plain(name).strip("@_"), set())
 
     @classmethod
-    def of_terms(cls, kind: str, terms: Collection[str]) -> "Names":
+    def of_terms(cls, kind: str, terms: Collection[str]) -> Names:
         """Terms such as `lobby_institution`, which their first word alone may also name."""
         short = {term: term.partition("_")[0] for term in terms}
         return cls(kind, {term: [term.replace("_", "")] + [short[term]] * (short[term] not in terms) for term in terms})

@@ -1,7 +1,5 @@
 """The resources that a world file adds: each may grow, be bought and count in the score."""
 
-from __future__ import annotations
-
 from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, cast
 

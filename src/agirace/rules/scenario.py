@@ -78,7 +78,7 @@ class Scenario(Form):
     events: list[Event] = Field([], max_length=MAX_EVENTS)
     settings: dict[str, Any] = {}
 
-    def resolved(self, rules: Rules, source: str) -> "Scenario":
+    def resolved(self, rules: Rules, source: str) -> Scenario:
         """The same scenario with ids in place of names, checked against the world."""
         events = []
         for number, event in enumerate(self.events, 1):

@@ -1,7 +1,5 @@
 """Formula and overall scores, deltas and the Dominant Win."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 

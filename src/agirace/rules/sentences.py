@@ -1,7 +1,5 @@
 """The sentences of the classic rules that a mechanic may make untrue, and so must be able to restate."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from msgspec import Struct

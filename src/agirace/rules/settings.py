@@ -94,6 +94,10 @@ class Replies(Form):
         default=None, description="Thinking effort: off, minimal, low, medium or high. Unset leaves it to the model."
     )
 
+    def output_cap(self, cut_offs: int) -> int:
+        """The cap of a call after this many of its question's replies were cut off."""
+        return self.max_tokens
+
 
 class Settings(Form):
     horizon_known: bool = Field(default=False, description="Whether labs are told the last year.")

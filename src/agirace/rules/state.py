@@ -24,7 +24,7 @@ class Lab(Struct, gc=False):
     values: dict[str, int]
     extra: dict[str, float]  # figures that the world file or a mechanic adds
 
-    def copy(self) -> "Lab":
+    def copy(self) -> Lab:
         return replace(self, values=self.values.copy(), extra=self.extra.copy())
 
 
@@ -44,7 +44,7 @@ class Nation(Struct, gc=False):
     def cap(self) -> float:
         return self.compute * self.labs_share
 
-    def copy(self) -> "Nation":
+    def copy(self) -> Nation:
         return replace(self, values=self.values.copy(), extra=self.extra.copy())
 
 
@@ -61,7 +61,7 @@ class State(Struct, gc=False):
     blocs: dict[str, Bloc]
     mechanics: dict[str, Any]  # each mechanic's own plain JSON data
 
-    def copy(self) -> "State":
+    def copy(self) -> State:
         return State(
             {key: lab.copy() for key, lab in self.labs.items()},
             {key: nation.copy() for key, nation in self.nations.items()},

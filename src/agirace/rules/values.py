@@ -1,7 +1,5 @@
 """How values move within a year: narratives, lobbies, the MacroJury and the tether, all within the yearly limit."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from operator import itemgetter
 from typing import TYPE_CHECKING, Literal

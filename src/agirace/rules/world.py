@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -15,7 +15,6 @@ MAX_LABS = 200
 MAX_AXES = 30
 _RESERVED = re.compile(r"all|trigger|self|any_lab|any_nation|reasoning|juror\d+")
 _CORE_FIGURES = ("compute", "capital", "influence", "supply_chain_robustness", "infrastructure_buildout", "labs_share")
-T = TypeVar("T")
 
 
 def _as_ids(data: Any) -> Any:
@@ -44,7 +43,7 @@ def _one_line(name: str) -> str:
     return name
 
 
-ById = Annotated[dict[str, T], BeforeValidator(_as_ids)]
+type ById[T] = Annotated[dict[str, T], BeforeValidator(_as_ids)]
 Fraction = Annotated[Number, Field(ge=0), AfterValidator(check_fraction)]
 Percent = Annotated[Number, Field(ge=0, le=100)]
 Stock = Annotated[Number, Field(ge=0, le=1e9)]

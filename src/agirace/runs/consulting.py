@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Collection
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -22,20 +22,18 @@ from agirace.runs.waiting import wait_for
 from agirace.seats.model import ModelSeat
 from agirace.seats.prompting import Prompt
 
-T = TypeVar("T")
-
 
 class Consultant:
     def __init__(self, gateway: Gateway, journal: Journal, settings: Replies) -> None:
         self._gateway, self._journal, self._settings = gateway, journal, settings
 
-    async def ask(self, spec: str, label: str, prompt: Prompt, read: Callable[[str], T]) -> T | NoAnswer:
+    async def ask[T](self, spec: str, label: str, prompt: Prompt, read: Callable[[str], T]) -> T | NoAnswer:
         """`read` raises Unreadable to have the model asked again. Give each sample of one prompt its own `label`."""
         key = f"{label}/{sha256(msgspec.json.encode([spec, prompt])).hexdigest()[:16]}"
         return await ModelSeat(spec, self._gateway, self._journal).consult(key, prompt, self._settings, read)
 
 
-def consult(
+def consult[T](
     stem: Path, setup: Setup, access: Access, specs: Collection[str], work: Callable[[Consultant], Awaitable[T]]
 ) -> tuple[T, dict[str, Any]]:
     """Do `work`, keeping its calls in the folder STEM.calls. Returns its result and `specs`' usage; raises Paused.

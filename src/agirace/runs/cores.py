@@ -7,9 +7,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 _jobs: Sequence[Callable[[], Any]] = ()
 
@@ -18,7 +16,7 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def on_all_cores(jobs: Sequence[Callable[[], T]], workers: int | None = None) -> Iterator[T]:
+def on_all_cores[T](jobs: Sequence[Callable[[], T]], workers: int | None = None) -> Iterator[T]:
     """Results in order, with only a few in memory.
 
     Workers are forked, so they know the caller's own strategies and mechanics. A job must not use polars, whose threads

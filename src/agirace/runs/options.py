@@ -77,12 +77,12 @@ class Layer(NamedTuple):
     base: Path
 
     @classmethod
-    def of(cls, data: Mapping[str, Any], source: str = COMMAND_LINE, base: Path = Path()) -> "Layer":
+    def of(cls, data: Mapping[str, Any], source: str = COMMAND_LINE, base: Path = Path()) -> Layer:
         options = Options.read(dict(data), source)
         return cls(options.model_copy(update={"settings": flatten(options.settings, source)}), source, base)
 
     @classmethod
-    def from_file(cls, path: str | Path) -> "Layer":
+    def from_file(cls, path: str | Path) -> Layer:
         return cls.of(read_mapping(Path(path)), str(path), Path(path).parent)
 
 

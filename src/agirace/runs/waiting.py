@@ -4,14 +4,13 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
 INTERRUPTED = "Interrupted. Resume to go on."
 GRACE_SECONDS = 8.0
 
 
-def wait_for(work: Coroutine[Any, Any, T], stop: Callable[[str], None] | None = None) -> T:
+def wait_for[T](work: Coroutine[Any, Any, T], stop: Callable[[str], None] | None = None) -> T:
     """The work gets its own thread and loop. Ctrl-C calls `stop` there, so that paid calls in flight can land.
 
     The work is cancelled after GRACE_SECONDS or a second Ctrl-C. Either way KeyboardInterrupt is raised at the end,

@@ -1,7 +1,7 @@
 """A seat filled by a language model."""
 
 from collections.abc import Callable
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 from agirace.errors import Paused
 from agirace.game.entries import Call, Repaired
@@ -15,8 +15,6 @@ from agirace.rules.settings import Replies
 from agirace.seats.prompting import Prompt, write_prompt
 from agirace.seats.replies import read_reply
 from agirace.seats.reply_json import Unreadable
-
-T = TypeVar("T")
 
 
 class ModelSeat:
@@ -36,7 +34,7 @@ class ModelSeat:
             self._journal.append(Repaired(question.key), flush=False)
         return answer
 
-    async def consult(self, key: str, prompt: Prompt, settings: Replies, read: Callable[[str], T]) -> T | NoAnswer:
+    async def consult[T](self, key: str, prompt: Prompt, settings: Replies, read: Callable[[str], T]) -> T | NoAnswer:
         """Ask until `read` accepts the reply, reusing calls that the journal already holds for `key`."""
         run, problem = self._journal.run, None
         stored = run.calls_by_key.get(key, [])[run.withdrawn_calls.get(key, 0) :]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from agirace.forms import plain
 from agirace.game.questions import Question
@@ -14,7 +14,6 @@ from agirace.rules.views import GrandView, LabView, MacroView
 from agirace.seats.blinding import unmask
 from agirace.seats.reply_json import Unreadable, find_object, number, objects, text, truth, whole
 
-T = TypeVar("T")
 _READERS: dict[str, Callable[[Any, str], Any]] = {
     "amount": number,
     "number": number,
@@ -98,7 +97,7 @@ def _field(field: ActionField, value: Any) -> Any:
     return value
 
 
-def _one_each(
+def _one_each[T](
     data: dict[str, Any], field: str, wanted: Collection[str], names: Names, read: Callable[[Any, str], T]
 ) -> dict[str, T]:
     if not isinstance(given := data.get(field), dict):

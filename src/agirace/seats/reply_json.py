@@ -44,7 +44,7 @@ def find_object(reply: str, key: str) -> tuple[dict[str, Any], bool]:
             candidate, end = _DECODER.raw_decode(text, start)
         except Unreadable:
             raise
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             end = start + 1
         else:
             if end - start == len(text) and key not in candidate:

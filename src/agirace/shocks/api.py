@@ -1,11 +1,9 @@
 """The verbs for shocks. Keyword options are those of the command line."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import Field
 
@@ -26,7 +24,6 @@ from agirace.shocks import catalogue, drafting, sources
 from agirace.shocks.stored_search import Search
 
 Place = str | Path
-F = TypeVar("F", bound=Form)
 _Announce = Callable[[dict[str, Any]], None]
 
 
@@ -45,7 +42,7 @@ class ShockOptions(Form):
     repeats: bool = False
 
 
-def _own(form: type[F], options: dict[str, Any]) -> F:
+def _own[F: Form](form: type[F], options: dict[str, Any]) -> F:
     """Take a verb's own options out, leaving those of the game."""
     given = {key: options.pop(key, None) for key in form.model_fields}
     return form.read({key: value for key, value in given.items() if value is not None}, COMMAND_LINE)

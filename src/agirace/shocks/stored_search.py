@@ -1,7 +1,5 @@
 """A search's folder: what was asked, each trial as it is played, and what was found."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The verbs for studies. Keyword options are those of `run`, such as `cast="frontier", budget=50`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path

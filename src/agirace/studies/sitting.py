@@ -1,7 +1,5 @@
 """One sitting of a study: divide what is left, play the shares, and pool a budget that some left unused."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, suppress

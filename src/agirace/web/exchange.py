@@ -67,7 +67,7 @@ class Remarks(msgspec.Struct, omit_defaults=True):
 async def _posted(request: Request) -> dict[str, Any]:
     try:
         return msgspec.json.decode(await request.body(), type=dict[str, Any])
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise BadInput("The request must be one JSON object.") from None
 
 

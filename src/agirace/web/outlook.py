@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from math import isfinite, nan
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from msgspec.structs import asdict, replace
 
@@ -17,9 +17,6 @@ from agirace.rules.records import Deed, Happening, Note
 from agirace.rules.rulebook import Rules
 from agirace.rules.state import Lab, Nation, figure_of
 from agirace.rules.views import LabView
-
-T = TypeVar("T")
-Entity = TypeVar("Entity", Lab, Nation)
 
 
 class Movement(NamedTuple):
@@ -102,14 +99,14 @@ class Board(NamedTuple):
         return any(isinstance(mechanic, Fog) for mechanic in self.rules.mechanics)
 
     @classmethod
-    def of(cls, view: LabView) -> "Board":
+    def of(cls, view: LabView) -> Board:
         state = view.state
         return cls(
             view.rules, view.year, view.last_year, state.labs, state.nations, view.events, view.deeds, view.notes
         )
 
     @classmethod
-    def shared_by(cls, views: dict[str, LabView]) -> "Board":
+    def shared_by(cls, views: dict[str, LabView]) -> Board:
         """A lab appears as its rivals see it: comparing that with its own view would show whether it lies."""
         boards = [cls.of(view) for view in views.values()]
         first = boards[0]
@@ -123,7 +120,7 @@ class Board(NamedTuple):
         )
 
 
-def _in_all(lists: Sequence[Collection[T]]) -> list[T]:
+def _in_all[T](lists: Sequence[Collection[T]]) -> list[T]:
     return [item for item in lists[0] if all(item in each for each in lists[1:])]
 
 
@@ -132,7 +129,7 @@ def _as_all_heard(reports: Sequence[Happening]) -> Happening:
     return replace(reports[0], shifts=shifts)
 
 
-def _agreed(sightings: list[Entity]) -> Entity:
+def _agreed[Entity: (Lab, Nation)](sightings: list[Entity]) -> Entity:
     """With NaN for each figure that the labs do not all see alike."""
 
     def agreed(values: list[Any]) -> Any:

@@ -148,7 +148,7 @@ def import_log(
     _conclude(compared, json, "Every figure is within 0.02 of the log's.")
 
 
-def _conclude(compared: "Comparison", json: bool, agreement: str) -> None:
+def _conclude(compared: Comparison, json: bool, agreement: str) -> None:
     if json:
         print_json(compared.to_json())
     elif not compared.difference:

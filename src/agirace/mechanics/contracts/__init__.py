@@ -1,7 +1,5 @@
 """Agreements whose clauses the rules can check: contracts, public commitments and treaties."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 from agirace.mechanics.contracts.actions import (

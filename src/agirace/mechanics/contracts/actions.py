@@ -1,7 +1,5 @@
 """The actions that make agreements, and `share_hardware`."""
 
-from __future__ import annotations
-
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 

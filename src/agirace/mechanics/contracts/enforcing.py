@@ -1,7 +1,5 @@
 """Check each agreement in force against the year's deeds, pay its transfers, audit and fine."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from agirace.mechanics.contracts.actions import has_safety

@@ -1,7 +1,5 @@
 """What an agreement is, whether a contract, a public commitment or a treaty."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Literal, TypedDict
 
 from pydantic import Field

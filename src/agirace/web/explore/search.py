@@ -54,7 +54,7 @@ class Search:
             try:
                 if card.status != "damaged":
                     yield from self._in_run(shelf, card)
-            except (OSError, ValueError, LookupError, msgspec.DecodeError):
+            except OSError, ValueError, LookupError, msgspec.DecodeError:
                 self.unreadable += 1
 
     def _in_run(self, shelf: Shelf, card: Card) -> Iterator[Hit]:
