@@ -185,3 +185,10 @@ def test_a_stray_brace_never_drops_the_messages(between):
             "propose",
             '{"reasoning": "r", "actions": []' + between + '"messages": [{"recipient": "GPT", "content": "hi"}]}',
         )
+
+
+@pytest.mark.parametrize("phase", CLEAN)
+def test_the_explanation_is_recorded_as_reasoning(phase):
+    answer = read(phase, json.dumps(CLEAN[phase]).replace("reasoning", "explanation"))
+    assert answer == read(phase, CLEAN[phase])
+    assert answer.reasoning == CLEAN[phase]["reasoning"]

@@ -49,7 +49,7 @@ def answering(server, events, rate=lambda call: 80):
         if "events" in call.schema["properties"]:
             return {"events": events}
         rating = rate(call)
-        return rating if isinstance(rating, Canned) else {"reasoning": "So it seems.", "plausibility": rating}
+        return rating if isinstance(rating, Canned) else {"explanation": "So it seems.", "plausibility": rating}
 
     server.respond = respond
     return {"model": "local:writer", "base_url": server.url}

@@ -12,7 +12,7 @@ from agirace.rules.records import Answer, Assessment, Letter, Proposal, ValueVot
 from agirace.rules.rulebook import Rules
 from agirace.rules.views import GrandView, LabView, MacroView
 from agirace.seats.blinding import unmask
-from agirace.seats.reply_json import Unreadable, find_object, number, objects, text, truth, whole
+from agirace.seats.reply_json import Unreadable, explanation, find_object, number, objects, text, truth, whole
 
 _READERS: dict[str, Callable[[Any, str], Any]] = {
     "amount": number,
@@ -40,7 +40,7 @@ def read_answer(question: Question, by: str, data: dict[str, Any]) -> Answer:
     view, seat = question.view, question.seat
     if isinstance(view, LabView):
         return read_proposal(view.rules, seat, by, data if question.phase == "propose" else data | {"actions": []})
-    reasoning = unmask(_reasoning(data), view.labels, view.rules)
+    reasoning = unmask(explanation(data), view.labels, view.rules)
     if isinstance(view, GrandView):
         names = view.rules.world.lab_names
         if view.labels:  # a label may be another lab's real name, so only labels count
@@ -66,15 +66,11 @@ def read_proposal(rules: Rules, lab: str, by: str, data: dict[str, Any]) -> Prop
             recipients = _first(written, "recipient", "to")
             for recipient in recipients if isinstance(recipients, list) and recipients else [recipients]:
                 letters.append(Letter(text(recipient, "recipient"), content))
-    return Proposal(lab, by, _reasoning(data), actions, letters)
+    return Proposal(lab, by, explanation(data), actions, letters)
 
 
 def _first(written: dict[str, Any], *keys: str) -> Any:
     return next((written[key] for key in keys if key in written), None)
-
-
-def _reasoning(data: dict[str, Any]) -> str:
-    return "" if data.get("reasoning") is None else text(data["reasoning"], "reasoning")
 
 
 def _action(rules: Rules, written: dict[str, Any]) -> dict[str, Any]:

@@ -11,6 +11,7 @@ _THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+")|(?<!:)//[^\n]*+', re.DOTALL)
 _NUMBER = re.compile(r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?", re.ASCII)
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_EXPLANATION = ("explanation", "reasoning")  # as models are asked for it, and as records hold it
 _MOST_BRACES_TRIED = 100
 _LONGEST_REPAIR = 50_000
 
@@ -58,7 +59,7 @@ def find_object(reply: str, key: str) -> tuple[dict[str, Any], bool]:
     if len(found) > 1:
         raise Unreadable("The reply holds several different JSON objects. Send one.")
     # An object inside a broken one may be a quotation, not the answer.
-    if found and not any(_mentions(outside, each) for each in (key, "reasoning", "messages")):
+    if found and not any(_mentions(outside, each) for each in (key, *_EXPLANATION, "messages")):
         return found[0], bool(outside)
     return _repair(text, key), True
 
@@ -66,7 +67,7 @@ def find_object(reply: str, key: str) -> tuple[dict[str, Any], bool]:
 def _refuse_quotation(found: dict[str, Any], after: str) -> None:
     """In `I cannot return {"approved": true} for this`, the object is not the answer."""
     rest = after.partition("\n")[0].strip("`*\"' ")
-    if rest[:1].islower() or (rest.startswith((",", ";", ":", ".")) and "reasoning" not in found):
+    if rest[:1].islower() or (rest.startswith((",", ";", ":", ".")) and not explanation(found)):
         raise Unreadable("The JSON object stands in the middle of a sentence. Reply with the object alone.")
 
 
@@ -135,6 +136,10 @@ def text(value: Any, name: str) -> str:
     if not isinstance(value, str):
         raise Unreadable(f'"{name}" must be text.')
     return value.encode(errors="replace").decode()  # JSON can spell half a surrogate pair, which no file can hold
+
+
+def explanation(data: dict[str, Any]) -> str:
+    return next((text(data[key], key) for key in _EXPLANATION if data.get(key) not in (None, "")), "")
 
 
 def objects(value: Any, name: str) -> list[dict[str, Any]]:

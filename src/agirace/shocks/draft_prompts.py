@@ -65,12 +65,12 @@ def rating_prompt(rules: Rules, event: dict[str, Any], passage: str) -> Prompt:
 {_world(rules)}
 
 Take the passage of news as true. Does the event follow from it, and do the shifts have the right holders, directions \
-and sizes? Reply in JSON with `reasoning`, in one or two sentences, and `plausibility` from 0 to 100: 0 is absurd or \
+and sizes? Reply in JSON with `explanation`, in one or two sentences, and `plausibility` from 0 to 100: 0 is absurd or \
 unrelated to the passage, 50 is conceivable, and 100 is to be expected."""
     text = f"""Passage: {quote(passage)}
 Event in {event["year"]}: {quote(event["name"])}: {quote(event["description"])}
 Shifts: {describe_shifts(event)}"""
-    return Prompt(system, text, "plausibility", record(reasoning=TEXT | {"maxLength": 400}, plausibility=SCORE))
+    return Prompt(system, text, "plausibility", record(explanation=TEXT | {"maxLength": 400}, plausibility=SCORE))
 
 
 def shifts_of(event: dict[str, Any]) -> list[tuple[str, str, float]]:

@@ -121,7 +121,7 @@ def _read_rating(reply: str) -> dict[str, Any]:
     found = reply_json.find_object(reply, "plausibility")[0]
     return {
         "plausibility": reply_json.number(found["plausibility"], "plausibility", 0, 100),
-        "reasoning": reply_json.text(found.get("reasoning", ""), "reasoning"),
+        "reasoning": reply_json.explanation(found),
     }
 
 
