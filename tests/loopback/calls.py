@@ -27,6 +27,7 @@ class Canned:
     thinking: str = ""
     usage: bool = True  # False leaves the token counts out
     cost: float | None = None  # what OpenRouter says that it billed
+    extra: dict = field(default_factory=dict)  # replaces top-level fields of the reply
 
 
 @dataclass(slots=True)

@@ -36,7 +36,8 @@ class Loopback:
     respond(call): text, a dict to send as JSON, or Canned.
     delay: seconds before a reply, or delay(call). Errors come at once.
     fault(call): None; an HTTP status; (status, Retry-After); "quota"; "overflow"; "timeout"; "reset"; "garbage"
-        (a 200 that is not JSON); "inside" (an error in a 200); or, for an item of a batch, "expired".
+        (a 200 that is not JSON); "inside" or "inside-429" (an error in a 200);
+        or, for an item of a batch, "expired".
     """
 
     def __init__(self, respond=None, delay=0.0, fault=None, *, port=0, record=True):
@@ -127,7 +128,7 @@ class Loopback:
         self._caches.write(entries)
         call.status, call.usage = 200, usage
         canned = replace(said, text=text, model=said.model or call.model)
-        return WIRES[call.provider].reply(call, canned, usage if said.usage else None)
+        return WIRES[call.provider].reply(call, canned, usage if said.usage else None) | said.extra
 
     async def _live(self, request):
         provider, raw = _ROUTES[request.match_info.route.resource.canonical], await request.read()
@@ -147,9 +148,10 @@ class Loopback:
                 case "garbage":
                     call.status = 200
                     return web.Response(text="<html>Bad gateway", content_type="application/json")
-                case "inside":
+                case "inside" | "inside-429":
                     call.status = 200
-                    return _response(200, WIRES[provider].error(502, "The upstream provider failed")[1])
+                    code = 502 if fault == "inside" else 429
+                    return _response(200, WIRES[provider].error(code, "The upstream provider failed")[1])
                 case (status, retry_after):
                     return _response(*self.failure(call, status), {"Retry-After": str(retry_after)})
             return _response(*self.failure(call, fault))

@@ -150,7 +150,7 @@ def test_the_budget_holds_when_every_reply_is_as_long_as_it_may_be(server):
 
 
 def test_a_call_that_never_came_back_counts_against_the_budget_but_an_error_does_not(server):
-    server.fault = first(500, 429, "reset", "reset")
+    server.fault = first(503, 429, "reset", 504)
     through = gateway(server, budget=1.2, prices=PRICES)
     assert "never came back may have cost $1.0" in str(run(through, [request()])[0])
     assert (through.spent, len(server.calls)) == (0, 4)

@@ -1,12 +1,17 @@
 """Every provider's real SDK against the loopback server."""
 
+import asyncio
 import copy
 import json
+import socket
+from contextlib import AsyncExitStack
 
 import pytest
 
 from agirace.errors import Paused
 from agirace.models import hosted, schemas
+from agirace.models.attempts import attempt
+from agirace.models.local import Local
 from agirace.models.prices import price
 from tests.loopback import Canned
 from tests.loopback.players import play
@@ -14,6 +19,7 @@ from tests.loopback.wires import WIRES
 from tests.models.support import (
     CLAUDE,
     DEEPSEEK,
+    GEMINI,
     GPT,
     HOSTED,
     LOCAL,
@@ -189,3 +195,48 @@ def test_thinking_that_a_local_server_counts_only_in_its_total_is_paid_for(serve
     monkeypatch.setattr(WIRES["local"], "reply", lambda *parts: usual(*parts) | {"usage": usage})
     reply = ask(server, request())
     assert (reply.input_tokens, reply.output_tokens) == (10, 105)
+
+
+def send(server, one, *, times=1, url=None, timeout=30):
+    """What each of so many attempts on one connection gives."""
+
+    async def main():
+        provider, name = one.model.split(":")
+        async with AsyncExitStack() as closing:
+            if provider == "local":
+                connection = Local(name, url or server.url, closing)
+            else:
+                connection = hosted.Hosted(provider, name, 30, closing)
+            return [await attempt(connection, connection.send(one), timeout) for _ in range(times)]
+
+    return asyncio.run(main())
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_failure_may_be_billed_unless_the_provider_plainly_did_no_work(server, model):
+    free = (400, 401, 402, 403, 404, 409, 413, 422, 429, 503, 529)
+    lost = (408, 499, 500, 502, 504, "reset", "garbage", "inside", "inside-429")
+    server.fault = first(*free, *lost)
+    faults = [*free, *lost]
+    failures = send(server, request(model), times=len(faults))
+    assert [fault for fault, failure in zip(faults, failures, strict=True) if failure.lost] == list(lost)
+    assert len(server.calls) == len(faults)
+    server.fault = first("timeout")
+    assert send(server, request(model), timeout=0.05)[0].lost
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_connection_that_was_never_made_costs_nothing(server, monkeypatch, model):
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        root = f"http://127.0.0.1:{unheard.getsockname()[1]}"
+        for name, value in server.env.items():
+            monkeypatch.setenv(name, value.replace(server.root, root))
+        (failure,) = send(server, request(model), url=f"{root}/v1")
+    assert failure.passing and not failure.lost
+
+
+def test_gemini_is_not_asked_to_continue_a_long_reply(server):
+    more = {"finishReason": "CONTINUATION", "continuationToken": "YWJj", "content": {"parts": [{"text": "{"}]}}
+    server.respond = lambda call: Canned("{", extra={"candidates": [more]})
+    assert (ask(server, request(GEMINI), retry_for=0).finish, len(server.calls)) == ("cut_off", 1)

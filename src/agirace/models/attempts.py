@@ -12,7 +12,7 @@ from agirace.models.schemas import Adapted
 from agirace.models.specs import split_spec
 
 Finish = Literal["complete", "cut_off", "refused"]
-Trouble = Literal["busy", "down", "key", "quota", "model", "context", "rejected"]
+Trouble = Literal["busy", "down", "key", "quota", "model", "context", "rejected", "certificate"]
 
 _FRAMING_TOKENS = 1000  # room for the chat template, and for the text that a provider wraps a schema in
 _LONGEST_DETAIL = 500
@@ -34,7 +34,7 @@ class Answer:
 class Failure(Exception):
     """An attempt that gave no answer. `lost`: the provider may have done the work, and billed it."""
 
-    def __init__(self, trouble: Trouble, detail: str, *, retry_after: float | None = None, lost: bool = False) -> None:
+    def __init__(self, trouble: Trouble, detail: str, *, retry_after: float | None = None, lost: bool = True) -> None:
         printable = "".join(c if c.isprintable() else " " for c in redact(detail)[:_LONGEST_DETAIL])
         super().__init__(" ".join(printable.split()))
         self.trouble, self.retry_after, self.lost = trouble, retry_after, lost
@@ -49,6 +49,7 @@ class Failure(Exception):
             "quota": ("has no quota or credit left", "Add credit or wait for the quota to renew"),
             "model": ("was not found, and may be retired", "Check its name and address, or replace it with --cast"),
             "context": ("has too small a context for the prompt", "Give it a larger one, or replace it with --cast"),
+            "certificate": ("has a certificate that is not trusted", "Check the address, or set SSL_CERT_FILE"),
             "rejected": ("rejected the request", "Fix what it names, or replace the model with --cast"),
         }.get(self.trouble, ("keeps failing", "Check the connection and the server, or raise --retry-for"))
         return f"{spec} {what} ({self}). {fix}, then resume."
@@ -60,22 +61,26 @@ class Connection(Protocol):
     schemas: Adapted
 
     async def send(self, request: Request) -> Answer:
-        """Make exactly one attempt."""
+        """Make exactly one HTTP request."""
 
     def explain(self, error: Exception) -> Failure:
         """What an error raised by this connection means."""
 
 
 async def attempt[T](connection: Connection, work: Awaitable[T], timeout: float) -> T | Failure:
+    deadline = asyncio.timeout(timeout)
     try:
-        async with asyncio.timeout(timeout):
+        async with deadline:
             return await work
     except Failure as failure:
         return failure
-    except TimeoutError:
-        return Failure("busy", f"no reply in {timeout:g} s", lost=True)
     except Exception as error:
-        return connection.explain(error)
+        return Failure("busy", f"no reply in {timeout:g} s") if deadline.expired() else connection.explain(error)
+
+
+def did_no_work(status: int | None) -> bool:
+    """Whether a response's own HTTP status, not one quoted inside a 200, says that nothing was computed."""
+    return status in (503, 529) or (status is not None and status // 100 == 4 and status not in (408, 499))
 
 
 def trouble_of(status: int) -> Trouble:

@@ -35,7 +35,7 @@ class Courier:
 
     async def deliver(self, calls: list[EncodedBatchRequest] | None) -> Outcomes:
         """Each call's outcome. With no `calls`, an earlier sitting was submitting them."""
-        unanswered = Failure("down", "the batch was never created", lost=True)
+        unanswered = Failure("down", "the batch was never created")
         if calls is not None:
             created = await attempt(self.hosted, self.hosted.model.batch_create(calls), self.access.timeout)
             if isinstance(created, Failure):
@@ -133,7 +133,7 @@ class Courier:
             answer = self.hosted.read(response)
         except Exception as error:
             failure = error if isinstance(error, Failure) else self.hosted.explain(error)
-            failure.lost = result.status == "succeeded"
+            failure.lost = result.status == "succeeded" or (result.status == "errored" and failure.lost)
             return failure
         seconds = max(0.0, (datetime.now(UTC) - self.wave.batch.created_at).total_seconds())
         return to_reply(self.wave.spec, answer, seconds, self.wave.worst[digest], self.access.prices, batch=True)

@@ -11,10 +11,11 @@ from pydantic_ai.models.batch import BatchRequest
 from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
 
-from agirace.models.attempts import Answer, Failure, Finish, Trouble, trouble_of, well_formed
+from agirace.models.attempts import Answer, Failure, Finish, Trouble, did_no_work, trouble_of, well_formed
 from agirace.models.calls import Request
+from agirace.models.network import connection_failure
 from agirace.models.schemas import Adapted
-from agirace.models.sdks import open_model
+from agirace.models.sdks import EXCHANGE, Exchange, open_model
 
 _FINISHES: dict[str | None, Finish] = {"length": "cut_off", "content_filter": "refused"}
 _TROUBLES: dict[type[Exception], Trouble] = {
@@ -46,14 +47,23 @@ class Hosted:
             self._settings["openai_prompt_cache_options"] = {"mode": "explicit"}
 
     async def send(self, request: Request) -> Answer:
-        call = self.prepare(request)
-        response = await model_request(
-            self.model,
-            call.messages,
-            model_settings=call.model_settings,
-            model_request_parameters=call.model_request_parameters,
-            instrument=False,
-        )
+        call, exchange = self.prepare(request), Exchange()
+        try:
+            with EXCHANGE.set(exchange):
+                response = await model_request(
+                    self.model,
+                    call.messages,
+                    model_settings=call.model_settings,
+                    model_request_parameters=call.model_request_parameters,
+                    instrument=False,
+                )
+        except Exception as error:
+            failure = self.explain(error)
+            if (
+                exchange.status or exchange.body is None
+            ):  # the SDKs give an error inside a 200 the status that it quotes
+                failure.lost = exchange.body is not None and not did_no_work(exchange.status)
+            raise failure from None
         return self.read(response)
 
     def prepare(self, request: Request, custom_id: str = "") -> BatchRequest:
@@ -81,7 +91,7 @@ class Hosted:
     def read(self, response: ModelResponse) -> Answer:
         details, usage = response.provider_details or {}, response.usage
         if response.finish_reason == "error":
-            raise Failure("down", f"the reply ended in an error: {details}", lost=True)
+            raise Failure("down", f"the reply ended in an error: {details}")
         if not (response.finish_reason or response.text or usage.output_tokens):
             raise Failure("down", "the reply holds no answer")  # how Google's SDK passes on an error inside a 200
         return Answer(
@@ -98,12 +108,16 @@ class Hosted:
 
     def explain(self, error: Exception) -> Failure:
         status = getattr(error, "status_code", None)
-        unknown: Trouble = trouble_of(status) if isinstance(status, int) and status >= 400 else "down"
-        trouble = next((trouble for kind, trouble in _TROUBLES.items() if isinstance(error, kind)), unknown)
-        unsent = isinstance(error, exceptions.UserError) or getattr(error, "phase", None) in ("pool", "connect")
+        known = next((trouble for kind, trouble in _TROUBLES.items() if isinstance(error, kind)), None)
+        if not isinstance(status, int):
+            if known and not isinstance(error, exceptions.ModelConnectionError):
+                return Failure(
+                    known, f"{type(error).__name__}: {error}", lost=not isinstance(error, exceptions.UserError)
+                )
+            return connection_failure(error, unsent=getattr(error, "phase", None) in ("pool", "connect"))
         return Failure(
-            trouble,
-            f"HTTP {status}: {getattr(error, 'body', error)}" if status else f"{type(error).__name__}: {error}",
+            known or (trouble_of(status) if status >= 400 else "down"),
+            f"HTTP {status}: {getattr(error, 'body', error)}",
             retry_after=getattr(error, "retry_after", None),
-            lost=not status and not unsent,
+            lost=not did_no_work(status),
         )

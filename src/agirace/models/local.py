@@ -11,9 +11,10 @@ from typing import Any
 import aiohttp
 import msgspec
 
-from agirace.models.attempts import Answer, Failure, Finish, trouble_of, well_formed
+from agirace.models.attempts import Answer, Failure, Finish, did_no_work, trouble_of, well_formed
 from agirace.models.calls import Request
 from agirace.models.keys import api_key
+from agirace.models.network import connection_failure
 from agirace.models.schemas import Adapted
 
 _FINISHES: dict[str | None, Finish] = {"length": "cut_off", "content_filter": "refused"}
@@ -72,17 +73,16 @@ class Local:
         async with self._session.post(self._url, data=self._encode(request), allow_redirects=False) as response:
             body = (await response.read()).decode(errors="replace")
         if response.status != 200:
-            raise _failure(response.status, body, response.headers.get("Retry-After"))
+            raise _failure(response.status, body, response.headers.get("Retry-After"), not did_no_work(response.status))
         # The standard parser, because it lets through the lone surrogates that small models write.
         completion = msgspec.convert(json.loads(body), _Completion, strict=False)
         if completion.error or not completion.choices or completion.choices[0].finish_reason in ("error", "abort"):
             code = completion.error.get("code") if isinstance(completion.error, dict) else None
-            raise _failure(code if isinstance(code, int) and code >= 400 else 502, body, None)
+            raise _failure(code if isinstance(code, int) and code >= 400 else 502, body, None, True)
         return _answer(completion)
 
     def explain(self, error: Exception) -> Failure:
-        unsent = isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError)
-        return Failure("down", f"{type(error).__name__}: {error}", lost=not unsent)
+        return connection_failure(error)
 
     def _encode(self, request: Request) -> bytes:
         schema = msgspec.Raw(self.schemas(request.schema)[1])
@@ -127,10 +127,12 @@ def _answer(completion: _Completion) -> Answer:
     )
 
 
-def _failure(status: int, body: str, retry_after: str | None) -> Failure:
+def _failure(status: int, body: str, retry_after: str | None, lost: bool) -> Failure:
     overflow = status != 429 and _OVERFLOW.search(body)
     trouble = "quota" if "insufficient_quota" in body else "context" if overflow else trouble_of(status)
-    return Failure(trouble, f"HTTP {status}: {body}", retry_after=_seconds(retry_after) if retry_after else None)
+    return Failure(
+        trouble, f"HTTP {status}: {body}", retry_after=_seconds(retry_after) if retry_after else None, lost=lost
+    )
 
 
 def _seconds(retry_after: str) -> float | None:

@@ -3,6 +3,8 @@
 import json
 import os
 from contextlib import AsyncExitStack
+from contextvars import ContextVar
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +12,7 @@ import httpx2
 
 from agirace.errors import BadInput
 from agirace.models.keys import api_key, endpoint, variable, vertex_credentials, watch_token
+from agirace.models.network import is_loopback
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
@@ -20,13 +23,45 @@ os.environ.setdefault("PYDANTIC_AI_NO_VERSION_CHECK", "1")
 
 # Schemas arrive adapted, so pydantic-ai need not walk them on every call, nor know a new model's name.
 _PROFILE: Any = {"json_schema_transformer": None, "supports_json_schema_output": True}
-_POOL: dict[str, Any] = {"limits": httpx2.Limits(max_connections=0, keepalive_expiry=15)}  # 0: aiohttp's "no limit"
 _CLOUD_SCOPE = "https://www.googleapis.com/auth/cloud-platform"
 _COMPATIBLE_URLS = {
     "openai": "https://api.openai.com/v1",
     "deepseek": "https://api.deepseek.com",
     "openrouter": "https://openrouter.ai/api/v1",
 }
+
+
+@dataclass(slots=True)
+class Exchange:
+    """The one HTTP request of a live call, as it went on the wire."""
+
+    body: bytes | None = None
+    status: int | None = None
+
+
+EXCHANGE: ContextVar[Exchange | None] = ContextVar("exchange", default=None)
+
+
+async def _on_request(request: httpx2.Request) -> None:
+    if exchange := EXCHANGE.get():
+        if exchange.body is not None:  # the budget holds one worst case, whatever an SDK would like to repeat
+            raise RuntimeError(f"HTTP {exchange.status} led to a second request, to {request.url.host}: not sent")
+        exchange.body = request.content
+
+
+async def _on_response(response: httpx2.Response) -> None:
+    if exchange := EXCHANGE.get():
+        exchange.status = response.status_code
+
+
+def _http_options(provider: str, most_connections: int | None) -> dict[str, Any]:
+    """No limit on connections is 0 to aiohttp and None to httpx."""
+    url = httpx2.URL(endpoint(provider) or "")
+    return {
+        "limits": httpx2.Limits(max_connections=most_connections, keepalive_expiry=15),
+        "event_hooks": {"request": [_on_request], "response": [_on_response]},
+        "mounts": {f"all://{url.netloc.decode()}": None} if is_loopback(url.host) else {},  # past any proxy
+    }
 
 
 def open_model(provider: str, name: str, timeout: float, closing: AsyncExitStack) -> Model:
@@ -44,7 +79,7 @@ def _anthropic(provider: str, name: str, timeout: float, closing: AsyncExitStack
         base_url=endpoint(provider),
         max_retries=0,
         timeout=timeout,
-        http_client=DefaultAioHttpClient(**_POOL),
+        http_client=DefaultAioHttpClient(**_http_options(provider, 0)),
     )
     closing.push_async_callback(client.close)
     return AnthropicModel(name, provider=AnthropicProvider(anthropic_client=client), profile=_PROFILE)
@@ -66,7 +101,7 @@ def _openai_compatible(provider: str, name: str, timeout: float, closing: AsyncE
         default_headers=headers,
         max_retries=0,
         timeout=timeout,
-        http_client=DefaultAioHttpClient(**_POOL),
+        http_client=DefaultAioHttpClient(**_http_options(provider, 0)),
     )
     closing.push_async_callback(client.close)
     if provider == "openai":
@@ -91,7 +126,7 @@ def _google(provider: str, name: str, timeout: float, closing: AsyncExitStack) -
     from pydantic_ai.providers.google_cloud import GoogleCloudProvider
 
     # Left to use aiohttp by itself, this SDK repeats a dropped request unasked.
-    http = httpx2.AsyncClient(timeout=timeout, limits=httpx2.Limits(max_connections=None), follow_redirects=True)
+    http = httpx2.AsyncClient(timeout=timeout, follow_redirects=True, **_http_options(provider, None))
     closing.push_async_callback(http.aclose)
     options: dict[str, Any] = {"http_client": http, "base_url": endpoint(provider)}
     if provider == "vertex" and (path := vertex_credentials()):
@@ -101,7 +136,13 @@ def _google(provider: str, name: str, timeout: float, closing: AsyncExitStack) -
     else:
         options["api_key"] = api_key(provider)
     source = GoogleProvider(**options) if provider == "google" else GoogleCloudProvider(**options)
-    return GoogleModel(name, provider=source, profile=_PROFILE)
+
+    class OneRequest(GoogleModel):
+        async def _build_content_and_config(self, *given: Any, **named: Any) -> Any:
+            contents, config = await super()._build_content_and_config(*given, **named)
+            return contents, config | {"automatic_continuation": False}  # each continuation bills the prompt again
+
+    return OneRequest(name, provider=source, profile=_PROFILE)
 
 
 def _google_credentials(path: Path) -> Any:
