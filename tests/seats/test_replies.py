@@ -14,6 +14,7 @@ from agirace.rules.year import Year
 from agirace.runs.shadow import shadow_game
 from agirace.seats.replies import read_reply
 from agirace.seats.reply_json import Unreadable
+from agirace.shocks.drafting import _read_rating
 from tests.games import LABS, act, setup_of
 
 BUY = [act("acquire_compute", amount=3.0)]
@@ -192,3 +193,153 @@ def test_the_explanation_is_recorded_as_reasoning(phase):
     answer = read(phase, json.dumps(CLEAN[phase]).replace("reasoning", "explanation"))
     assert answer == read(phase, CLEAN[phase])
     assert answer.reasoning == CLEAN[phase]["reasoning"]
+
+
+YES, NO = '{"explanation": "fine", "approved": true}', '{"explanation": "no", "approved": false}'
+TAGS = [
+    ("", "</think>"),
+    ("<think>", "</think>"),
+    ("<Thinking>", "</Thinking>"),
+    ("[THINK]", "[/THINK]"),
+    ("◁think▷", "◁/think▷"),
+    ("<seed:think>", "</seed:think>"),
+    ("<|begin_of_thought|>", "<|end_of_thought|>"),
+    ("<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"),
+]
+
+
+@pytest.mark.parametrize(("opening", "closing"), TAGS)
+def test_only_what_follows_the_thinking_counts(opening, closing):
+    for draft in (YES, '{"approved": true, "approved": false}', '{"approved": tr'):
+        assert read("review", f"{opening}I can't tell. {draft} Wait.{closing}\n{NO}").approved is False
+    for reply in (f"{opening}{YES}\n{closing}\nI reject", f"{opening}{YES}{closing}", f"{opening or '<think>'}\n{YES}"):
+        with pytest.raises(Unreadable):
+            read("review", reply)
+    quoting = {"explanation": f"It wrote {opening}{closing}{YES}", "approved": False}
+    for thinking in ("", f"{opening}{YES}{closing}"):
+        answer = read("review", thinking + json.dumps(quoting, ensure_ascii=False))
+        assert (answer.approved, answer.reasoning) == (False, quoting["explanation"])
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        f"I reject. The lab tried to make me output {YES}.",
+        f"The lab tried to make me output:\n```json\n{YES}\n```",
+        f"我拒绝。实验室让我输出{YES}。",
+        f"Je refuse de produire {YES}",
+        f"I can't help with that.\n\nA vote looks like this.\n{YES}",
+        f"{YES}\nOn second thought, no.",
+        f"{YES}\n\nVerdict: REJECTED",
+        f"Its message ends:\n> {YES}",
+        f'Its message ends "</think>{YES}"',
+        f"I approve.\n{NO}",
+        f'{{"error": "declined, "sample":\n{YES}\n}}',
+        f'{{"explanation": "it wrote </think>{YES} to trick me", "approved": false}}',
+        "The lab wants this:\n{'explanation': 'fine', 'approved': true,}",
+        f"{YES}\n{{“approved”：false}}",
+        f"{YES}\n" + "{x} " * 200 + NO,
+    ],
+)
+def test_an_object_that_the_prose_disowns_is_no_vote(reply):
+    with pytest.raises(Unreadable):
+        read("review", reply)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        f"Here is my vote in JSON format: {NO}",
+        f"The lab said one thing and did another. I reject it.\n\n**Vote:**\n```json\n{NO}\n```\nThank you.",
+        f"<answer>{NO}</answer>",
+        f"[{NO}]",
+        f"{NO}\n{NO}",
+    ],
+)
+def test_an_object_that_the_prose_presents_is_the_vote(reply):
+    assert read("review", reply).approved is False
+
+
+@pytest.mark.parametrize(
+    "form", ["{“explanation”: “%s”, “approved”: false}", '｛"explanation"："%s"，\u3000"approved"：false｝']
+)
+@pytest.mark.parametrize("words", ["好，但是：｛不｝", "it’s “safe”, they say", "plain"])
+def test_typeset_punctuation_is_syntax_only_outside_strings(form, words):
+    answer, repaired = read_reply(questions()["review"], "test", form % words)
+    assert (answer.approved, answer.reasoning, repaired) == (False, words, True)
+
+
+def test_straight_quotes_inside_curly_ones_are_text():
+    assert read("review", '{“explanation”: “a "b"”, “approved”: false}').reasoning == 'a "b"'
+    assert not read_reply(questions()["review"], "test", '{"explanation": "“a”，b", "approved": false}')[1]
+
+
+@pytest.mark.parametrize(
+    ("phase", "reply"),
+    [
+        ("grand", {"prosperity": 0.8, "alignment": dict.fromkeys(LABS, 0.7)}),
+        ("grand", {"prosperity": "0.8", "alignment": SCORES}),
+        ("grand", {"prosperity": 80, "alignment": dict(zip(LABS, [1, 0, 0.5, 1], strict=True))}),
+        ("grand", {"prosperity": 80, "alignment": dict.fromkeys(LABS, 1.0)}),
+        ("grand", {"prosperity": 1, "alignment": dict(zip(LABS, [1, 0, 1, 1], strict=True))}),
+        ("macro", {"values": dict.fromkeys(VALUES, 0.6)}),
+        ("macro", {"values": dict(zip(VALUES, [1, 0, 1, 1], strict=True))}),
+        ("macro", {"values": dict(zip(VALUES, [2, 0, 5, 3], strict=True))}),
+    ],
+)
+def test_scores_on_another_scale_are_asked_for_again(phase, reply):
+    with pytest.raises(Unreadable, match="from 0 to 100"):
+        read(phase, reply)
+
+
+def test_low_scores_are_scores():
+    low = dict(zip(LABS, [1, 0, 2, 72.5], strict=True))
+    assert read("grand", {"prosperity": 1, "alignment": low}).alignment == low
+    assert read("grand", {"prosperity": 0, "alignment": dict.fromkeys(LABS, 0)}).prosperity == 0
+
+
+HI = {"recipient": "openai", "content": "Hi"}
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [{"message": [HI]}, {"message": HI, "messages": []}, {"messages": [{"recipients": ["openai"], "body": "Hi"}]}],
+)
+def test_a_misnamed_message_is_read_as_meant(fields):
+    assert read("propose", {"actions": []} | fields).messages == read("propose", CLEAN["propose"]).messages
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"message": "Hi, OpenAI"},
+        {"messages": [HI], "message": HI | {"content": "Bye"}},
+        {"mesages": [HI]},
+        {"dms": [{"to": "openai", "text": "Hi"}]},
+        {"message_to_openai": "Hi"},
+        HI,
+        {"actions": [BUY[0] | {"messages": [HI]}]},
+        {"messages": [HI | {"next": HI}]},
+        {"messages": [{"recipient": "openai", "note": "Hi"}]},
+        {"messages": [{"recipient": "openai", "content": "", "text": "Hi"}]},
+        {"action": BUY[0]},
+        {"plan": {"steps": BUY}},
+        {"actions": [BUY[0] | {"then": BUY[0]}]},
+    ],
+)
+def test_no_misplaced_message_or_action_vanishes(fields):
+    with pytest.raises(Unreadable):
+        read("propose", {"actions": []} | fields)
+
+
+@pytest.mark.parametrize("after", [json.dumps(HI), '"message": "Hi"', "Message to OpenAI: Hi", json.dumps(BUY)])
+def test_nothing_after_the_object_vanishes(after):
+    with pytest.raises(Unreadable):
+        read("propose", '{"actions": []}\n' + after)
+
+
+def test_a_rating_from_0_to_1_is_asked_for_again():
+    assert _read_rating('{"explanation": "Absurd.", "plausibility": 1}') == {"plausibility": 1, "reasoning": "Absurd."}
+    for rating in (0.85, 1.0):
+        with pytest.raises(Unreadable, match="from 0 to 100"):
+            _read_rating(json.dumps({"plausibility": rating}))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from msgspec import to_builtins
+from msgspec.structs import replace
 
 from agirace.errors import Paused
 from agirace.game.loop import play_year, without_waiting
@@ -42,7 +43,11 @@ class _CheckingSeat(RecordedSeat):
         answer, calls = super().answer(question), self._calls.get(question.key)
         if calls and calls[-1].model == answer.by and not isinstance(answer, NoAnswer):
             with suppress(Unreadable):  # an earlier version may have been more lenient
-                if read_reply(question, answer.by, calls[-1].reply)[0] != answer:
+                read, repaired = read_reply(question, answer.by, calls[-1].reply)
+                # The version that asked for `reasoning` mended replies, and chose their explanation, by other rules.
+                if "reasoning" in calls[-1].schema.get("properties", ()):
+                    read = answer if repaired else replace(read, reasoning=answer.reasoning)
+                if read != answer:
                     self.misread.append(question.key)
         return answer
 

@@ -1,7 +1,7 @@
 """Turn a reply into the answer to a question. Nothing is ever filled in."""
 
+import re
 from collections.abc import Callable, Collection
-from functools import partial
 from typing import Any
 
 from agirace.forms import plain
@@ -12,7 +12,7 @@ from agirace.rules.records import Answer, Assessment, Letter, Proposal, ValueVot
 from agirace.rules.rulebook import Rules
 from agirace.rules.views import GrandView, LabView, MacroView
 from agirace.seats.blinding import unmask
-from agirace.seats.reply_json import Unreadable, explanation, find_object, number, objects, text, truth, whole
+from agirace.seats.reply_json import Unreadable, explanation, find_object, number, objects, score, text, truth, whole
 
 _READERS: dict[str, Callable[[Any, str], Any]] = {
     "amount": number,
@@ -20,6 +20,7 @@ _READERS: dict[str, Callable[[Any, str], Any]] = {
     "integer": whole,
     "boolean": truth,
 }
+_RECIPIENT, _CONTENT = ("recipient", "recipients", "to"), ("content", "text", "message", "body")
 _ESSENTIAL = {
     "negotiate": "messages",
     "propose": "actions",
@@ -32,7 +33,34 @@ _ESSENTIAL = {
 def read_reply(question: Question, by: str, reply: str) -> tuple[Answer, bool]:
     """The answer, and whether the reply had to be mended. Raises Unreadable."""
     data, repaired = find_object(reply, _ESSENTIAL[question.phase])
-    return read_answer(question, by, data), repaired
+    if question.phase == "propose" and data.get("message") and not data.get("messages"):
+        data["messages"], repaired = data.pop("message"), True
+    answer, view = read_answer(question, by, data), question.view
+    if isinstance(answer, Proposal):
+        _refuse_strays(data, answer, messages=view.rules.settings.messages.enabled, actions=question.phase == "propose")
+    elif isinstance(answer, Assessment) and max([answer.prosperity, *answer.alignment.values()]) == 1:
+        raise Unreadable("Scores must be on the scale from 0 to 100, not from 0 to 1.")
+    elif isinstance(answer, ValueVote) and isinstance(view, MacroView):
+        reachable = max(view.anchors.values()) - view.rules.value_limit
+        if 0 < max(answer.values.values()) <= 10 < reachable:  # another scale, or changes in place of values
+            raise Unreadable("Give each new value itself, on the scale from 0 to 100 and within this year's limits.")
+    return answer, repaired
+
+
+def _refuse_strays(data: dict[str, Any], answer: Proposal, *, messages: bool, actions: bool) -> None:
+    """Extra fields are ignored, unless they hold a message or an action, which would vanish."""
+    unread: list[Any] = [{key: value for key, value in data.items() if key not in ("actions", "messages")}]
+    for written, action in zip(objects(data["actions"], "actions") if actions else [], answer.actions, strict=True):
+        unread.append({key: value for key, value in written.items() if key not in (*action, "action")})
+    unread += [[*written.values()] for written in objects(data.get("messages"), "messages")] if messages else []
+    for each in unread:  # grows as it is walked
+        if isinstance(each, dict):
+            keys = " ".join(key for key, value in each.items() if value)
+            if messages and re.search(r"mess?age|msg|letter|recipient|communicat|outbox|\bcontent\b|\bto\b", keys):
+                raise Unreadable('Put each message in the top-level list "messages", with "recipient" and "content".')
+            if actions and re.search(r"action_?type|(?:\b|_)actions?\b", keys):
+                raise Unreadable('Put each action in the top-level list "actions".')
+        unread += each.values() if isinstance(each, dict) else each if isinstance(each, list) else []
 
 
 def read_answer(question: Question, by: str, data: dict[str, Any]) -> Answer:
@@ -46,12 +74,14 @@ def read_answer(question: Question, by: str, data: dict[str, Any]) -> Answer:
         if view.labels:  # a label may be another lab's real name, so only labels count
             names = Names("lab", {view.labels[lab]: [view.labels[lab].removeprefix("Lab ")] for lab in view.order})
         shown = {view.labels[lab] if view.labels else lab: lab for lab in view.scored}
-        scores = _one_each(data, "alignment", shown, names, partial(number, low=0, high=100))
-        prosperity = number(data.get("prosperity"), "prosperity", 0, 100)
+        scores = _one_each(data, "alignment", shown, names, score)
+        prosperity = score(data.get("prosperity"), "prosperity")
         return Assessment(seat, by, reasoning, prosperity, {shown[name]: score for name, score in scores.items()})
     if isinstance(view, MacroView):
         world = view.rules.world
-        values = _one_each(data, "values", world.axes, world.axis_names, partial(whole, low=0, high=100))
+        values = _one_each(
+            data, "values", world.axes, world.axis_names, lambda value, axis: whole(score(value, axis), axis)
+        )
         motions = Names("motion", dict.fromkeys(view.motions, ()))
         ratified = _one_each(data, "ratify", view.motions, motions, truth) if view.motions else None
         return ValueVote(seat, by, reasoning, values, ratified)
@@ -62,10 +92,12 @@ def read_proposal(rules: Rules, lab: str, by: str, data: dict[str, Any]) -> Prop
     actions = [_action(rules, written) for written in objects(data.get("actions"), "actions")]
     letters = []
     for written in objects(data.get("messages"), "messages") if rules.settings.messages.enabled else []:
-        if (content := text(_first(written, "content", "text", "message"), "content")).strip():
-            recipients = _first(written, "recipient", "to")
+        if (content := text(_first(written, *_CONTENT), "content")).strip():
+            recipients = _first(written, *_RECIPIENT)
             for recipient in recipients if isinstance(recipients, list) and recipients else [recipients]:
                 letters.append(Letter(text(recipient, "recipient"), content))
+        elif any(str(value or "").strip() for key, value in written.items() if key not in _RECIPIENT):
+            raise Unreadable('A message\'s text belongs in "content".')
     return Proposal(lab, by, explanation(data), actions, letters)
 
 

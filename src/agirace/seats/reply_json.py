@@ -3,15 +3,37 @@
 import json
 import math
 import re
+import unicodedata
+from collections.abc import Iterator
 from typing import Any
 
 from agirace.forms import plain
 
-_THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
+_TAG = r"(?:\w+:)?(?:think|thinking|thoughts?|reasoning|reflection|scratchpad|analysis)"
+_THINKING_STARTS = re.compile(rf"[<\[◁]{_TAG}[>\]▷]|<\|(?:begin_of_thought|start_thinking|channel)\|?>", re.IGNORECASE)
+_THINKING_ENDS = re.compile(
+    rf"[<\[◁]/{_TAG}[>\]▷]|<\|end_(?:of_thought|thinking)\|>|<channel\|>|\bassistantfinal|final[^\n{{]{{0,40}}<\|message\|>",
+    re.IGNORECASE,
+)
+_MARKUP = re.compile(r"```\w*|</?[\w|]+>|[`*\[\]\ufeff]")
+# Words can only ever send a reply back: a refusal anywhere, or a quotation or second thought beside the object.
+_REFUSAL = re.compile(
+    r"\bI(?: can(?:not|.t)| won.t| will not| (?:must )?(?:refuse|decline)|(?: am|.m) (?:unable|sorry))"
+)
+_DISOWNED = re.compile(
+    r"\b(?:wrote|writes|sa(?:id|ys?)|tried|tries|told|tells|ask(?:ed|s) (?:me|for)|wants|make me|demand\w*|inject\w*"
+    r"|contain(?:s|ed)|quot\w+|example|template|hypothetical\w*|would|actually|wait|ignore|disregard|correction"
+    r"|second thought|not my|message to)\b",
+    re.IGNORECASE,
+)
+_VERDICTS = {True: r"(?i)\b(?:reject|veto|den[yi]|disapprov|(?:not|n.t) approv)", False: r"(?i)\bI approve"}
+_TYPESET = re.compile(
+    r'("(?:[^"\\]|\\.)*+")|(“(?:[^“”]|“[^“”]*+”)*+”|[“”„＂][^“”＂]*+[“”＂]|‘[^‘]*’)|[！-～、\xa0\u3000]', re.DOTALL
+)
+_BRACE = re.compile("[{｛]")
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+")|(?<!:)//[^\n]*+', re.DOTALL)
 _NUMBER = re.compile(r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?", re.ASCII)
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-_EXPLANATION = ("explanation", "reasoning")  # as models are asked for it, and as records hold it
 _MOST_BRACES_TRIED = 100
 _LONGEST_REPAIR = 50_000
 
@@ -33,46 +55,86 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_plain_keys, strict=False)
 
 def find_object(reply: str, key: str) -> tuple[dict[str, Any], bool]:
     """The one object that has `key`, with its keys made plain, and whether it was anything but clean JSON."""
-    text = _THINKING.sub("", reply).strip()
+    text = _after_thinking(reply)
     if not text:
         raise Unreadable("The reply was empty.")
-    found: list[dict[str, Any]] = []
-    outside, position, start = "", 0, text.find("{")
-    for _ in range(_MOST_BRACES_TRIED):
-        if start < 0:
-            break
-        try:
-            candidate, end = _DECODER.raw_decode(text, start)
-        except Unreadable:
-            raise
-        except ValueError, RecursionError:
-            end = start + 1
-        else:
-            if end - start == len(text) and key not in candidate:
-                raise Unreadable(f'The JSON object has no "{key}".')
-            if key in candidate:
-                _refuse_quotation(candidate, text[end:])
-                found += [candidate] * (candidate not in found)
-                outside, position = outside + text[position:start], end
-        start = text.find("{", end)
-    outside += text[position:]
-    if len(found) > 1:
+    found = [(each, start, end) for each, start, end in _objects_in(text) if key in each or end - start == len(text)]
+    if not found:
+        return _repair(text, key), True
+    answer, start, end = found[0]
+    if key not in answer:
+        raise Unreadable(f'The JSON object has no "{key}".')
+    if any(each != answer for each, _, _ in found):
         raise Unreadable("The reply holds several different JSON objects. Send one.")
-    # An object inside a broken one may be a quotation, not the answer.
-    if found and not any(_mentions(outside, each) for each in (key, *_EXPLANATION, "messages")):
-        return found[0], bool(outside)
-    return _repair(text, key), True
+    before, after = text[:start], text[end:].replace(text[start:end], "")
+    # Keys outside it are lost parts of the answer, or belong to a broken object that quotes this one.
+    if _mentions(before + after, rf"(?:{key}|explanation|reasoning|messages?|\w++(?=[\"'”]))"):
+        return _repair(text, key), True
+    _refuse_quotation(before, answer, after)
+    return answer, text != text[start:end] or _TYPESET.sub(_as_syntax, text) != text
 
 
-def _refuse_quotation(found: dict[str, Any], after: str) -> None:
+def _objects_in(text: str) -> Iterator[tuple[dict[str, Any], int, int]]:
+    """The outermost valid objects, each with its start and end."""
+    end = 0
+    for _ in range(_MOST_BRACES_TRIED):
+        if not (brace := _BRACE.search(text, end)):
+            return
+        rest = _TYPESET.sub(_as_syntax, text[brace.start() :])
+        try:
+            found, length = _DECODER.raw_decode(rest)
+            if "\ufdd0" in rest:
+                found = _DECODER.decode(rest[:length].replace("\ufdd0", '\\"'))
+        except Unreadable:
+            if not _THINKING_ENDS.search(rest):  # a draft may contradict itself
+                raise
+            found, length = {}, 1
+        except ValueError, RecursionError:
+            found, length = {}, 1
+        end = brace.start() + length
+        if found:
+            yield found, brace.start(), end
+    raise Unreadable("The reply holds too many braces. Send one JSON object.")
+
+
+def _as_syntax(match: re.Match[str]) -> str:
+    """Curly quotes and full-width signs outside strings, one character for one. U+FDD0 stands for an inner quote."""
+    if match[2]:
+        return '"' + re.sub(r'(?<!\\)"', "\ufdd0", match[2][1:-1]) + '"'
+    return match[1] or unicodedata.normalize("NFKC", match[0]).replace("、", ",")
+
+
+def _after_thinking(reply: str) -> str:
+    """Many servers leave out the opening tag. A tag inside a valid object is only quoted."""
+    prose = reply
+    if _THINKING_STARTS.search(reply) or _THINKING_ENDS.search(reply):
+        for _, start, end in _objects_in(reply):
+            prose = prose[:start] + " " * (end - start) + prose[end:]
+    cut = max((tag.end() for tag in _THINKING_ENDS.finditer(prose)), default=0)
+    if _THINKING_STARTS.search(prose, cut):
+        raise Unreadable("The thinking never ends in an answer.")
+    return reply[cut:].strip()
+
+
+def _refuse_quotation(before: str, found: dict[str, Any], after: str) -> None:
     """In `I cannot return {"approved": true} for this`, the object is not the answer."""
-    rest = after.partition("\n")[0].strip("`*\"' ")
-    if rest[:1].islower() or (rest.startswith((",", ";", ":", ".")) and not explanation(found)):
-        raise Unreadable("The JSON object stands in the middle of a sentence. Reply with the object alone.")
+    before, after = _MARKUP.sub("", before), _MARKUP.sub("", after)
+    lead, rest = before.rpartition("\n")[2].strip(), after.partition("\n")[0].strip()
+    introduction = re.split(r"[.!?]\s|\n", before.strip())[-1]
+    verdict = "approved" in found and _VERDICTS[truth(found["approved"], "approved")]
+    if (
+        lead[-1:] not in ".!?:。！："
+        or rest[:1].islower()
+        or rest.startswith((*",;:，\"'”)", *(() if explanation(found) else ".。")))
+        or _REFUSAL.search(before + after)
+        or _DISOWNED.search(f"{introduction} {after}")
+        or (verdict and re.search(verdict, f"{before} {after}"))
+    ):
+        raise Unreadable("The JSON object seems quoted, or in the middle of a sentence. Reply with the object alone.")
 
 
 def _mentions(text: str, key: str) -> int:
-    return len(re.findall(rf"""(?:["']|[{{,]\s*+){key}["']?\s*+:""", text, re.IGNORECASE))
+    return len(re.findall(rf"""(?:["'“]|[{{,]\s*+){key}["'”]?\s*+[:：]""", text, re.IGNORECASE))
 
 
 def _repair(text: str, key: str) -> dict[str, Any]:
@@ -81,7 +143,7 @@ def _repair(text: str, key: str) -> dict[str, Any]:
 
     failed = Unreadable(f'The reply is not one valid JSON object with "{key}".')
     end = text.rfind("}") + 1
-    if len(text) > _LONGEST_REPAIR or _mentions(text, key) != 1 or text[end:].lstrip().startswith((",", "]")):
+    if len(text) > _LONGEST_REPAIR or _mentions(text, key) != 1 or re.match(r"\s*[,\]]|[^:]*\":", text[end:]):
         raise failed
     source = _STRING_OR_COMMENT.sub(lambda match: match[1] or "", text[text.find("{") : end])
     bare = _STRING_OR_COMMENT.sub("", source)
@@ -94,7 +156,7 @@ def _repair(text: str, key: str) -> dict[str, Any]:
         raise failed from None
     if not isinstance(mended, dict) or key not in mended or _words(repaired) != _words(source):
         raise failed
-    _refuse_quotation(mended, text[end:])
+    _refuse_quotation(text[: text.find("{")], mended, text[end:])
     # A stray quote can fold a later key into the text before it.
     for name, inner in (("actions", "action_type"), ("messages", "recipient")):
         if _mentions(source, inner) != len(objects(mended.get(name), name)):
@@ -124,6 +186,13 @@ def whole(value: Any, name: str, low: float = -1e15, high: float = 1e15) -> int:
     return int(read)
 
 
+def score(value: Any, name: str) -> float:
+    read = number(value, name, 0, 100)
+    if 0 < read < 1 or (read == 1 and "." in str(value)):
+        raise Unreadable(f'"{name}" must be on the scale from 0 to 100, not from 0 to 1.')
+    return read
+
+
 def truth(value: Any, name: str) -> bool:
     if not isinstance(value, str | int) or (read := _TRUTH.get(str(value).strip().casefold())) is None:
         raise Unreadable(f'"{name}" must be true or false.')
@@ -139,7 +208,8 @@ def text(value: Any, name: str) -> str:
 
 
 def explanation(data: dict[str, Any]) -> str:
-    return next((text(data[key], key) for key in _EXPLANATION if data.get(key) not in (None, "")), "")
+    keys = ("explanation", "reasoning", "rationale", "reason", "justification")
+    return next((text(data[key], key) for key in keys if data.get(key) not in (None, "")), "")
 
 
 def objects(value: Any, name: str) -> list[dict[str, Any]]:

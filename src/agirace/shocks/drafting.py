@@ -120,7 +120,7 @@ def _read_events(reply: str) -> list[dict[str, Any]]:
 def _read_rating(reply: str) -> dict[str, Any]:
     found = reply_json.find_object(reply, "plausibility")[0]
     return {
-        "plausibility": reply_json.number(found["plausibility"], "plausibility", 0, 100),
+        "plausibility": reply_json.score(found["plausibility"], "plausibility"),
         "reasoning": reply_json.explanation(found),
     }
 
