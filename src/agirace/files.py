@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,31 @@ DATA = Path(__file__).parent / "data"
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep. Flatten it."
 _YAML_WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 _YAML_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+_SPLIT_NUMBER = re.compile(r"[-+]?\d{1,3},(\d{1,3}|\d{3}\.\d+)")
+
+
+class Spelt:
+    """A number that remembers how it was typed, so that `3.10` and `007` can still be names."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class _SpeltFloat(Spelt, float): ...
+
+
+class _SpeltInt(Spelt, int): ...
+
+
+def unspelt(data: Any) -> Any:
+    """With plain numbers, for values that are stored without passing through a typed field."""
+    if isinstance(data, dict):
+        return {key: unspelt(value) for key, value in data.items()}
+    if isinstance(data, list):
+        return [*map(unspelt, data)]
+    return data + 0 if isinstance(data, _SpeltFloat | _SpeltInt) else data
 
 
 def built_in(kind: str) -> dict[str, Path]:
@@ -59,7 +85,9 @@ def read_mapping(path: Path, max_bytes: int = MAX_BYTES) -> dict[str, Any]:
 def parse(content: bytes | str, source: str, *, is_json: bool = False) -> Any:
     """Plain data from JSON or YAML. Duplicate keys and runaway nesting are refused."""
     try:
-        data = json.loads(content, object_pairs_hook=unique_keys) if is_json else _from_yaml(content)
+        data = (
+            json.loads(content, object_pairs_hook=unique_keys, parse_float=_scalar) if is_json else _from_yaml(content)
+        )
         _check_size(data)
     except json.JSONDecodeError as error:
         fix = _stray_text(content, error.lineno, tabs=False) or "Use straight quotes, and no comments or last commas."
@@ -137,9 +165,11 @@ class _YamlBuilder:
         if isinstance(event, yaml.ScalarEvent):
             value = _scalar(event.value) if event.implicit[0] else event.value
         else:
-            items = []
+            items, children = [], []
             while not isinstance(child := next(self.events), yaml.CollectionEndEvent):
                 items.append(self.value(child, depth + 1))
+                children.append(child)
+            _refuse_split_numbers(children if event.flow_style else [])
             value = items if isinstance(event, yaml.SequenceStartEvent) else self._mapping(items)
         if event.anchor:
             self.anchors[event.anchor] = value
@@ -161,6 +191,21 @@ class _YamlBuilder:
 
 
 def _scalar(text: str) -> Any:
-    if _YAML_NUMBER.fullmatch(text):
-        return int(text) if text.lstrip("+-").isdigit() else float(text)
-    return _YAML_WORDS.get(text.casefold(), text)
+    if not _YAML_NUMBER.fullmatch(text):
+        return _YAML_WORDS.get(text.casefold(), text)
+    number = _SpeltInt(text) if text.lstrip("+-").isdigit() else _SpeltFloat(text)
+    number.text = text
+    return number + 0 if repr(number) == text else number
+
+
+def _refuse_split_numbers(events: list[Any]) -> None:
+    """`[500, 1,000]` is three items to YAML. `[100,200]`, with no space anywhere, is taken as two."""
+    pairs = [(one, other, other.start_mark.index - one.end_mark.index) for one, other in pairwise(events)]
+    for one, other, gap in pairs:
+        written = f"{getattr(one, 'value', '')},{getattr(other, 'value', '')}"
+        split = gap == 1 and not getattr(one, "style", "") and _SPLIT_NUMBER.fullmatch(written)
+        if split and (re.match(r"0\d", other.value) or any(gap > 1 for _, _, gap in pairs)):
+            raise ValueError(
+                f"line {one.start_mark.line + 1}: the comma in {written} splits it into two items. Write a number "
+                "with no comma, as in 1000 or 0.5, and put a space after each comma between items."
+            )

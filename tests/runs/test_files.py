@@ -192,3 +192,36 @@ def test_any_value_in_any_place_is_refused_or_kept_as_given(kind, data):
 def test_no_text_crashes_the_parser(pieces, is_json):
     with suppress(BadInput):
         json.dumps(parse("".join(pieces).encode("latin-1"), "file", is_json=is_json))
+
+
+@pytest.mark.parametrize(
+    "text", ["[500, 1,000]", "[1,000]", "[500, 1,500]", "[0,5, 0,7]", "{a: 1,500}", "[2, 1,500.5]"]
+)
+def test_a_comma_inside_a_number_is_refused(text):
+    with pytest.raises(BadInput, match=r"line 2: the comma in \d,\d"):
+        parse(f"name: a\nlevels: {text}", "file")
+
+
+@pytest.mark.parametrize("text", ["[100,200,300]", "[0,1]", "[0.1,0.2, 0.3]", "[2026,2027, 2028]", '["1","000", 2]'])
+def test_a_comma_between_items_needs_no_space(text):
+    assert parse(text, "file") == json.loads(text)
+
+
+@pytest.mark.parametrize("suffix", ["yaml", "json"])
+def test_a_name_keeps_its_spelling_and_a_number_its_value(cli, suffix):
+    text = """{"name": 3.10, "settings": {"scoring.formula": 0.50},
+        "events": [{"year": 2026, "name": 1e3, "description": "d", "labs": {"openai": {"capital": 3.10}}}]}"""
+    result = cli("run", "--scenario", saved(f"a.{suffix}", text), "--set", "messages.budget=0200", "--json").json
+    stored = agirace.show(result["directory"]).stored_setup
+    event = stored["scenario"]["events"][0]
+    assert (stored["scenario"]["name"], event["name"], event["labs"]["openai"]) == ("3.10", "1e3", {"capital": 3.1})
+    assert (stored["settings"]["scoring"]["formula"], stored["overrides"]) == (0.5, {"messages.budget": 200})
+    assert agirace.replay(result["directory"]).difference is None
+
+
+def test_an_id_keeps_its_spelling(cli):
+    world = saved("w.yaml", CLASSIC.replace("  deepseek:", "  3.10:").replace("china", "007"))
+    run = agirace.run(world=world, years=2)
+    assert run.years[0].opened.labs["3.10"].nation == "007"
+    move = "openai={action_type: diminish_competitor, target: 3.10, amount: 1.50}"
+    assert cli("fork", run.directory, "--year", 2027, "--move", move).status == 0

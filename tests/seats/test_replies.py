@@ -3,12 +3,14 @@
 import json
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 
 import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import agirace
 from agirace.rules.proposals import check_proposal
 from agirace.rules.year import Year
 from agirace.runs.shadow import shadow_game
@@ -16,6 +18,7 @@ from agirace.seats.replies import read_reply
 from agirace.seats.reply_json import Unreadable
 from agirace.shocks.drafting import _read_rating
 from tests.games import LABS, act, setup_of
+from tests.loopback import Loopback
 
 BUY = [act("acquire_compute", amount=3.0)]
 SCORES = {"anthropic": 70, "openai": 60, "deepmind": 55, "deepseek": 41}
@@ -343,3 +346,27 @@ def test_a_rating_from_0_to_1_is_asked_for_again():
     for rating in (0.85, 1.0):
         with pytest.raises(Unreadable, match="from 0 to 100"):
             _read_rating(json.dumps({"plausibility": rating}))
+
+
+@pytest.mark.parametrize(
+    "stored",
+    [
+        '{"reasoning": "r", "actions": [], "message": {"recipient": "openai", "content": "Hi"}}',
+        '{"reasoning": "r", "actions": []}\n</think>{“reasoning”: “s”, “actions”: []}',
+        '{"reasoning": "r", "explanation": "e", "actions": []}',
+    ],
+)
+def test_a_reply_that_an_earlier_version_read_otherwise_still_replays(stored):
+    def player(call):
+        return {"reasoning": "r", "actions": []}
+
+    with Loopback(player) as server:
+        agirace.run(model="local:a", base_url=server.url, years=1, out="run")
+    journal = Path("run/journal.jsonl")
+    entries = [json.loads(line) for line in journal.read_text("utf-8").splitlines()]
+    for asked_for, identical in (("reasoning", True), ("explanation", False)):
+        call = {"reply": stored, "schema": {"properties": {asked_for: {}}}}
+        journal.write_text(
+            "".join(json.dumps(each | call if each["type"] == "call" else each) + "\n" for each in entries)
+        )
+        assert (agirace.replay("run").difference is None) is identical

@@ -166,3 +166,12 @@ def test_fetching_has_limits(site, monkeypatch, page, message):
         monkeypatch.setattr(fetching, "SECONDS", 0.2)
     with pytest.raises(BadInput, match=message):
         read_source(site({"/": page}).url)
+
+
+@pytest.mark.parametrize(
+    "text", ["Le coût des puces a doublé.", "Chips cost £5 more.", "It’s “a third” — or €5.", STORY]
+)
+def test_a_windows_1252_article_reads_right(text):
+    Path("a.txt").write_bytes(text.encode("cp1252"))
+    Path("a.txt.gz").write_bytes(gzip.compress(text.encode("cp1252")))
+    assert " ".join(passages("a.txt")) == " ".join(passages("a.txt.gz")) == text

@@ -127,3 +127,20 @@ def test_a_later_format_is_refused(cli):
     Path("s").mkdir()
     Path("s/study.json").write_text('{"format": 99}')
     assert "Upgrade agirace" in cli("show", "s").err
+
+
+def test_labels_keep_their_spelling_and_levels_their_value(cli):
+    Path("s.yaml").write_text("""\
+name: 3.10
+game: {years: 01, budget: 5.00}
+factors:
+  scenario: [{name: 3.1}, {name: 3.10}]
+  scoring.formula: [0.50, 0.70]
+  version: {1.10: {messages.budget: 1e2}, 1.20: {messages.budget: 2e2}}
+vary: {labs.openai.capital: [40.00, 50.50]}
+replicates: 2
+""")
+    assert cli("study", "s.yaml", "--out", "s").status == 0
+    design = agirace.show("s").design
+    assert design.name == "3.10"
+    assert [*design.factors.values()] == [["3.1", "3.10"], ["0.5", "0.7"], ["1.10", "1.20"]]

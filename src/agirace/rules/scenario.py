@@ -2,10 +2,10 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from agirace.errors import BadInput, suggest
-from agirace.files import unique_keys
+from agirace.files import unique_keys, unspelt
 from agirace.forms import Form, Number, Whole, plain
 from agirace.rules.names import Names
 from agirace.rules.rulebook import Rules
@@ -76,7 +76,7 @@ class Scenario(Form):
     name: str = Field("custom", max_length=200)
     description: str = ""
     events: list[Event] = Field([], max_length=MAX_EVENTS)
-    settings: dict[str, Any] = {}
+    settings: Annotated[dict[str, Any], AfterValidator(unspelt)] = {}
 
     def resolved(self, rules: Rules, source: str) -> Scenario:
         """The same scenario with ids in place of names, checked against the world."""

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, create_model, model_validator
 
 from agirace.errors import BadInput, suggest
+from agirace.files import Spelt, unspelt
 from agirace.forms import Form, Number, Whole, plain
 from agirace.rules.classic import Price, Prices
 from agirace.rules.mechanic import known_mechanics, load_plugins
@@ -152,7 +153,8 @@ def flatten(settings: Mapping[str, Any], source: str) -> dict[str, Any]:
             raise BadInput(f"{source}: unknown setting '{written[:80]}'. {suggest(key, known)}")
         if key in flat:
             raise BadInput(f"{source}: the setting '{key}' is given twice. Keep one.")
-        flat[key] = value
+        is_text = isinstance(value, Spelt) and known[key].annotation in (str, str | None)
+        flat[key] = str(value) if is_text else unspelt(value)
     for given, other in (("scoring.formula", "scoring.alignment"), ("scoring.alignment", "scoring.formula")):
         if given in flat and other not in flat:
             flat[other] = round(1 - _Weight.read({"value": flat[given]}, f"{source}: {given}").value, 12)

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from agirace.errors import suggest
+from agirace.files import unspelt
 from agirace.forms import Form, Number, Whole, plain
 from agirace.rules.names import Names
 
@@ -102,7 +103,7 @@ class World(Form):
     blocs: ById[BlocStart] = Field({}, max_length=MAX_LABS)
     nations: ById[NationStart] = Field(min_length=1, max_length=MAX_LABS)
     labs: ById[LabStart] = Field(min_length=2, max_length=MAX_LABS)
-    settings: dict[str, Any] = {}
+    settings: Annotated[dict[str, Any], AfterValidator(unspelt)] = {}
 
     @cached_property
     def lab_names(self) -> Names:

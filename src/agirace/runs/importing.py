@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from msgspec.structs import replace
 
 from agirace.errors import BadInput
-from agirace.files import read_mapping
+from agirace.files import read_mapping, unspelt
 from agirace.game.entries import Diverged, Entry
 from agirace.game.journal import Journal, header_for, new_folder
 from agirace.game.loop import simulate, without_waiting
@@ -33,7 +33,7 @@ MAX_LOG_BYTES = 50_000_000
 def import_log(
     log_file: str | Path, world: str | Path, scenarios: str | Path, out: str | Path | None = None, settings: Any = None
 ) -> Comparison:
-    log = read_mapping(Path(log_file), MAX_LOG_BYTES)
+    log = unspelt(read_mapping(Path(log_file), MAX_LOG_BYTES))
     with _shaped_like("a proof-of-concept log", log_file):
         years, name = log["run_log"], str(log["scenario"])
         start_year, logged = years[0]["year"], poc_files.weights(log)

@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
+from agirace.files import Spelt, unspelt
 from agirace.forms import plain
 
 _TAG = r"(?:\w+:)?(?:think|thinking|thoughts?|reasoning|reflection|scratchpad|analysis)"
@@ -173,7 +174,7 @@ def _words(source: str) -> list[str | float]:
 def number(value: Any, name: str, low: float = -1e15, high: float = 1e15) -> float:
     if isinstance(value, str) and _NUMBER.fullmatch(written := value.strip().replace("−", "-")):
         value = float(written)
-    if type(value) not in (int, float) or (isinstance(value, float) and not math.isfinite(value)):
+    if type(value := unspelt(value)) not in (int, float) or (isinstance(value, float) and not math.isfinite(value)):
         raise Unreadable(f'"{name}" must be a number.')
     if not low <= value <= high:
         raise Unreadable(f'"{name}" must be from {low:g} to {high:g}.')
@@ -202,9 +203,9 @@ def truth(value: Any, name: str) -> bool:
 def text(value: Any, name: str) -> str:
     if isinstance(value, list) and all(isinstance(line, str) for line in value):
         value = "\n".join(value)
-    if not isinstance(value, str):
+    if not isinstance(value, str | Spelt):
         raise Unreadable(f'"{name}" must be text.')
-    return value.encode(errors="replace").decode()  # JSON can spell half a surrogate pair, which no file can hold
+    return str(value).encode(errors="replace").decode()  # JSON can spell half a surrogate pair, which no file can hold
 
 
 def explanation(data: dict[str, Any]) -> str:

@@ -97,10 +97,18 @@ def _binary(name: str) -> BadInput:
 
 
 def _as_text(content: bytes, name: str) -> str:
-    with warnings.catch_warnings(action="ignore"):  # about a proxy library, for downloads that we never ask of it
-        from trafilatura.utils import decode_file
+    from chardet import EncodingEra, detect
 
-    text = decode_file(content, MAX_BYTES).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    with warnings.catch_warnings(action="ignore"):  # about a proxy library, for downloads that we never ask of it
+        from trafilatura.utils import handle_compressed_file
+
+    content = handle_compressed_file(content, MAX_BYTES)
+    encoding = detect(content, encoding_era=EncodingEra.MODERN_WEB, max_bytes=MAX_BYTES, prefer_superset=True)[
+        "encoding"
+    ]
+    if encoding is None:
+        raise _binary(name)
+    text = content.decode(encoding, "replace").removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     # Any bytes decode as something, so a binary file is known by what it decodes to.
     if text.startswith("%PDF-") or _CONTROL.search(text) or text.count("\ufffd") > len(text) / 20:
         raise _binary(name)

@@ -9,13 +9,14 @@ from pydantic import BeforeValidator, Field
 
 from agirace.analysis.design import MAX_GAMES, ROTATION
 from agirace.errors import BadInput
-from agirace.files import locate, read_mapping
+from agirace.files import Spelt, locate, read_mapping
 from agirace.forms import Form, Whole, plain
 from agirace.rules.settings import settings_form
 from agirace.runs.options import Layer, Options
 
 OLDER = "older"
-_VARIED = ("world", "scenario", "cast", "model", "jury_model", "prompts", "years", "settings")
+_NAMED = ("world", "scenario", "cast", "model", "jury_model", "prompts")
+_VARIED = (*_NAMED, "years", "settings")
 _LONGEST_LABEL = 80
 
 
@@ -89,6 +90,8 @@ def _all_lists(given: dict[str, Any]) -> bool:
 def _levels(name: str, given: Any, place: str, base: Path) -> list[Level]:
     if not isinstance(given, dict | list | tuple | range) or len(given) < 2:
         raise BadInput(f"{place}: needs a list of two or more levels, as in [a, b]. A fixed value goes under `game`.")
+    if name in _NAMED and not isinstance(given, dict):
+        given = [str(value) if isinstance(value, Spelt) else value for value in given]
     pairs = list(given.items()) if isinstance(given, dict) else [(_label(value), value) for value in given]
     is_option = "." in name or name in Options.model_fields or name in settings_form().model_fields
     levels: dict[str, Level] = {}
@@ -113,7 +116,7 @@ def _levels(name: str, given: Any, place: str, base: Path) -> list[Level]:
 
 
 def _label(value: Any) -> str:
-    if isinstance(value, dict) and isinstance(value.get("name"), str):
-        value = value["name"]
+    if isinstance(value, dict) and isinstance(value.get("name"), str | int | float):
+        value = str(value["name"])
     text = str(value) if isinstance(value, str | Path) else json.dumps(value, default=str, ensure_ascii=False)
     return text if isinstance(value, str | Path) or len(text) <= _LONGEST_LABEL else f"{text[:_LONGEST_LABEL]}…"
