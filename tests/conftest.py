@@ -22,9 +22,10 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)
-def _in_a_scratch_folder(tmp_path, monkeypatch):
+def _in_a_scratch_folder(tmp_path, tmp_path_factory, monkeypatch):
     """Keeps runs/ out of the checkout, and a developer's .env out of the tests."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / "state"))
 
 
 class Ran(NamedTuple):

@@ -14,6 +14,7 @@ from agirace.runs import playing
 from agirace.runs.configure import configure
 from agirace.runs.options import Layer, layers_of
 from agirace.runs.replaying import Comparison, replay
+from agirace.runs.spending import paying_folder
 
 if TYPE_CHECKING:
     from agirace.analysis.study import Study
@@ -50,6 +51,11 @@ def resume(directory: Place, *, player: Player = playing.play_out, **options: An
         from agirace.studies.api import resume_study
 
         return resume_study(directory, **options)
+    if (study := paying_folder(Path(directory))) != Path(directory):
+        from agirace.studies.api import paying_for_a_game
+
+        with paying_for_a_game(study, Layer.of(options).options.budget) as budget:
+            return player(*playing.take_up(directory, Layer.of(options | {"budget": budget})))
     return player(*playing.take_up(directory, Layer.of(options)))
 
 

@@ -18,6 +18,10 @@ class BadInput(ValueError):
     """An option or a file is wrong. The message names the place and the fix. Exit status 2."""
 
 
+class Busy(BadInput):
+    """Another process holds the folder."""
+
+
 class Paused(Exception):
     """The work cannot go on now, and nothing is lost. The message says what to do. Exit status 3."""
 

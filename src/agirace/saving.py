@@ -2,6 +2,9 @@
 
 import json
 import os
+import re
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +14,48 @@ from agirace.errors import BadInput
 
 SUFFIXES = (".yaml", ".yml", ".json")
 DRAFT = ".new"
+_WRITTEN = re.compile(r".*\.(jsonl|lock)|games|summaries|batches|scenarios|scripted|models|\.work")
+_REPLACE_WAITS = (0.01, 0.1, 0.5, 1) if os.name == "nt" else ()  # Windows cannot replace a file that a reader has open
 
 
 def write_whole(path: Path, content: bytes, *, durable: bool = False) -> None:
-    """A reader, or a kill, finds the old content or the new. `durable` holds that through a power cut too."""
-    draft = path.with_name(f"{path.name}.{os.getpid()}{DRAFT}")
-    with draft.open("wb") as file:
-        file.write(content)
-        if durable:
-            file.flush()
-            os.fsync(file.fileno())
-    draft.replace(path)
+    """A reader, a kill or a full disk finds the old content or the new. `durable` holds that through a power cut too.
+
+    A link at `path` is replaced, not followed.
+    """
+    draft = path.with_name(f"{path.name}.{os.urandom(4).hex()}{DRAFT}")
+    try:
+        with draft.open("xb") as file:
+            file.write(content)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        for wait in _REPLACE_WAITS:
+            with suppress(PermissionError):
+                draft.replace(path)
+                return
+            time.sleep(wait)
+        draft.replace(path)
+    except BaseException:
+        draft.unlink(missing_ok=True)
+        raise
+
+
+def inside(folder: Path, name: str | Path) -> Path:
+    """`folder / name`, unless a link or a stored name leads out of the folder, which may be someone else's work."""
+    if not (path := folder / name).resolve().is_relative_to(folder.resolve()):
+        raise BadInput(f"{path}: leads out of its folder, to {path.resolve()}. Remove it, or put a copy in its place.")
+    return path
+
+
+def refuse_links_out(folder: Path, below: str = "") -> None:
+    """Check all that a job writes to. Other names at the top may be the user's own, as with `--out .`."""
+    with os.scandir(folder / below) as entries:
+        for entry in entries if below else filter(lambda entry: _WRITTEN.fullmatch(entry.name), entries):
+            if entry.is_symlink() or entry.is_junction():
+                inside(folder, below + entry.name)
+            elif entry.is_dir():
+                refuse_links_out(folder, f"{below}{entry.name}/")
 
 
 def unused_file(out: str | Path | None, stem: str) -> Path:

@@ -1,6 +1,7 @@
 import asyncio
 from dataclasses import replace
 
+from agirace.ledger import Ledger
 from agirace.models.calls import Access, Request
 from agirace.models.gateway import Gateway
 
@@ -40,7 +41,9 @@ def requests(count, model=LOCAL, **changes):
 
 
 def gateway(server, *, spent=0.0, batch_dir=None, **access):
-    return Gateway(Access(base_url=server.url, **access), spent=spent, batch_dir=batch_dir)
+    ledger = Ledger(batch_dir and batch_dir.parent)
+    ledger.count_stored(spent)
+    return Gateway(Access(base_url=server.url, address_given=True, **access), ledger, batch_dir=batch_dir)
 
 
 async def together(through, asked):

@@ -59,7 +59,7 @@ def test_each_model_gets_one_wave_at_half_price_and_the_others_run_live(server, 
     for one, reply in zip(asked[:9], replies, strict=False):
         half = price(one.model, reply.input_tokens, reply.output_tokens) / 2
         assert (reply.usd, reply.usd_saved) == pytest.approx((half, half))
-    assert through.spent == pytest.approx(sum(reply.usd or 0 for reply in replies))
+    assert through.budget.ledger.paid == pytest.approx(sum(reply.usd or 0 for reply in replies))
     assert not any(b"-key-" in path.read_bytes() for path in folder.iterdir())
 
 
@@ -78,7 +78,7 @@ def test_collected_replies_outlive_their_caller_and_are_counted_once(server, gat
     through = gateway(spent=stored.usd)
     rest = run(through, requests(3, GPT)[1:])
     assert texts(rest) == answers(3)[1:] and len(server.calls) == 3
-    assert through.spent == pytest.approx(stored.usd + rest[0].usd + rest[1].usd)
+    assert through.budget.ledger.paid == pytest.approx(stored.usd + rest[0].usd + rest[1].usd)
 
 
 def test_a_reply_belongs_to_one_key_and_one_content(server, gateway):
@@ -160,7 +160,7 @@ def test_the_budget_covers_pending_batches_across_a_restart(server, gateway):
     through = gateway(**access)
     outcomes = run(through, requests(9, GPT)[::-1])
     assert [type(outcome) for outcome in outcomes] == [Paused] * 5 + [Reply] * 4
-    assert (sizes(server), through.spent) == ([4], 1)
+    assert (sizes(server), through.budget.ledger.paid) == ([4], 1)
 
 
 def test_a_wave_is_split_at_the_providers_limits(server, gateway, monkeypatch):

@@ -138,22 +138,22 @@ def test_the_budget_counts_calls_in_flight_and_is_used_to_the_last_call_that_fit
     outcomes = run(through, requests(40))
     assert server.most_in_flight <= 4
     assert len(answered(outcomes)) == len(server.calls) == 16
-    assert through.spent == pytest.approx(2.6) and "--budget" in str(outcomes[-1])
+    assert through.budget.ledger.paid == pytest.approx(2.6) and "--budget" in str(outcomes[-1])
 
 
 def test_the_budget_holds_when_every_reply_is_as_long_as_it_may_be(server):
     server.respond = lambda call: "x" * 2000
     through = gateway(server, budget=0.2)
     outcomes = run(through, requests(40, CLAUDE, system="规则" * 1000))
-    assert 0.15 < through.spent <= 0.2 and isinstance(outcomes[-1], Paused)
-    assert through.spent == pytest.approx(sum(reply.usd for reply in answered(outcomes)))
+    assert 0.15 < through.budget.ledger.paid <= 0.2 and isinstance(outcomes[-1], Paused)
+    assert through.budget.ledger.paid == pytest.approx(sum(reply.usd for reply in answered(outcomes)))
 
 
 def test_a_call_that_never_came_back_counts_against_the_budget_but_an_error_does_not(server):
     server.fault = first(503, 429, "reset", 504)
     through = gateway(server, budget=1.2, prices=PRICES)
-    assert "never came back may have cost $1.0" in str(run(through, [request()])[0])
-    assert (through.spent, len(server.calls)) == (0, 4)
+    assert "$1.0000 more is possibly billed" in str(run(through, [request()])[0])
+    assert (through.budget.ledger.paid, len(server.calls)) == (0, 4)
 
 
 @pytest.mark.parametrize(("model", "budget", "reason"), [(LOCAL, 5, "unknown"), (GPT, 0, "budget"), ("x:y", 5, "x:y")])

@@ -75,13 +75,13 @@ def test_refusals_cut_offs_and_odd_text_are_replies(server, model):
 
 
 @pytest.mark.parametrize("model", HOSTED)
-def test_missing_usage_is_charged_at_the_worst_case(server, model):
+def test_missing_usage_counts_as_possibly_billed_at_the_worst_case(server, model):
     server.respond = first(Canned("{}", usage=False), "{}")
     through = gateway(server)
     silent, counted = run(through, requests(2, model), in_turn=True)
     assert (silent.usage_reported, counted.usage_reported) == (False, True)
-    assert silent.usd > counted.usd > 0
-    assert through.spent == pytest.approx(silent.usd + counted.usd)
+    assert through.budget.ledger.held > counted.usd > silent.usd == 0
+    assert through.budget.ledger.paid == pytest.approx(counted.usd)
 
 
 def test_openrouters_own_bill_is_the_cost_even_of_an_unlisted_model(server):

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from agirace.errors import BadInput
+from agirace.formatting import number, signed, unplaced
 from agirace.reports import charts, palette
 from agirace.reports.charts import Effect, Point, Series
 from agirace.reports.figure import Figure
-from agirace.reports.wording import number, signed, unplaced
 
 # Normal vision, then Machado, Oliveira and Fernandes' (2009) full protanopia, deuteranopia and tritanopia.
 VISIONS = [

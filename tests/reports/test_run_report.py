@@ -6,9 +6,9 @@ from markupsafe import escape
 
 import agirace
 from agirace.analysis.conduct import conduct
+from agirace.formatting import number, signed
 from agirace.reports import document
 from agirace.reports.api import figures
-from agirace.reports.wording import number, signed
 from tests.games import LABS, LOCAL_CAST, lively, role_of
 from tests.loopback import Canned, Loopback
 from tests.reports.samples import HOSTILE, anchors, hostile_run, links, part, text_of

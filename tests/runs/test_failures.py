@@ -241,5 +241,5 @@ def test_calls_that_never_came_back_count_against_the_budget_of_later_sittings()
     with Loopback(lively, fault=lambda call: "reset") as server:
         play(server, cast=cast, out="run", budget=0.3, set={"replies.max_tokens": 200})
         server.fault = None
-        assert "never came back" in agirace.resume("run").pause_reason
+        assert "possibly billed" in agirace.resume("run").pause_reason
         assert len(server.calls) == 1

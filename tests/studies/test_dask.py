@@ -31,7 +31,7 @@ def test_a_client_that_dies_leaves_no_worker_spending(cluster):
 
 def test_killing_a_worker_loses_no_game_and_counts_none_twice(cluster):
     with Loopback(lively) as server:
-        options = {"replicates": 4, "cast": PRICED, "base_url": server.url, "concurrency": 4, "budget": 100}
+        options = {"replicates": 4, "cast": PRICED, "base_url": server.url, "concurrency": 4, "budget": 1000}
         alone = agirace.study(SCENARIOS, out="alone", **options)
         calls, victim = len(server.calls), cluster.workers[0].pid
 
@@ -44,9 +44,9 @@ def test_killing_a_worker_loses_no_game_and_counts_none_twice(cluster):
         spread = agirace.study(SCENARIOS, out="spread", dask=cluster.scheduler_address, **options)
     assert cluster.workers[0].pid != victim
     assert played(spread) == played(alone)
-    assert [spread.to_json()[key] for key in ("contrasts", "usage")] == [
-        alone.to_json()[key] for key in ("contrasts", "usage")
-    ]
+    assert spread.to_json()["contrasts"] == alone.to_json()["contrasts"]
+    assert spread.to_json()["usage"] | {"usd_possibly_billed": 0} == alone.to_json()["usage"]
+    assert spread.to_json()["usage"]["usd_possibly_billed"] >= len(server.calls) - 2 * calls
     assert 0 <= len(server.calls) - 2 * calls <= 2  # those that were in flight on the dead worker
     assert server.most_in_flight <= 4
 

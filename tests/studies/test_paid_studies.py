@@ -95,26 +95,26 @@ def test_two_processes_cannot_write_one_study(cli):
 
 
 def test_only_large_studies_use_more_processes(monkeypatch):
-    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(8), raising=False)
+    monkeypatch.setattr("os.process_cpu_count", lambda: 8)
     design = design_study({}, {})[0]
     assert (local_processes(design, 100), local_processes(design, 10_000) > 1) == (1, True)
 
 
 def test_shares_add_up_to_the_limits():
     design = design_study(SCENARIOS, {"budget": 90, "concurrency": 5, "cast": PRICED}, replicates=9)[0]
-    shares = divide(Path("s"), design, {}, 2, None)
-    assert [(share.access.concurrency, 90 - share.withheld) for share in shares] == [(3, 50), (2, 40)]
+    shares = divide(Path("s"), design, {}, 2, None, None)
+    assert [(share.access.concurrency, len(share.replicates)) for share in shares] == [(3, 5), (2, 4)]
 
 
-def test_workers_keep_the_global_limits_and_an_idle_share_is_pooled(server, monkeypatch):
+def test_workers_keep_the_global_limits_and_share_one_budget(server, monkeypatch):
     whole = agirace.study({}, replicates=2, years=2, base_url=server.url, out="whole", **CHEAP)
     monkeypatch.setattr(sitting, "local_processes", lambda *_: 2)
     server.delay, server.most_in_flight = 0.03, 0
-    # Half of this is too little for either game, since its last call must fit at its worst.
+    # The last call must fit at its worst.
     budget = whole.to_json()["usage"]["usd"] + 0.06
     study = agirace.study({}, replicates=2, years=2, base_url=server.url, budget=budget, concurrency=3, **CHEAP)
     assert played(study) == played(whole)
-    assert any(len(agirace.show(game.folder).sittings) == 2 for game in study.games())
+    assert study.to_json()["usage"]["usd"] <= budget
     assert server.most_in_flight <= 3
 
 

@@ -1,6 +1,7 @@
 import socket
 
 import pytest
+from fastapi import HTTPException
 
 from agirace.web import guard, lobby
 
@@ -97,3 +98,13 @@ def test_a_busy_port_is_explained_before_anything_is_written(cli, tmp_path):
         ran = cli("serve", "--port", taken.getsockname()[1])
     assert ran.status == 2 and "is in use" in ran.err
     assert not (tmp_path / "runs").exists()
+
+
+def test_streams_that_open_together_cannot_pass_the_limit(site, monkeypatch):
+    monkeypatch.setattr("agirace.web.lobby.MAX_STREAMS", 3)
+    game, _ = site.game("openai")
+    room = site.lobby.rooms[game.rpartition("/")[2]]
+    for _ in range(3):
+        site.lobby.stream(room, "openai")  # none has begun to send
+    with pytest.raises(HTTPException, match="Too many"):
+        site.lobby.stream(room, "openai")

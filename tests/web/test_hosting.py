@@ -95,7 +95,7 @@ def test_a_shock_strikes_the_first_year_that_nobody_has_begun(site):
 
 def test_a_paid_game_is_priced_first_and_waits_for_the_host_after_a_restart(site):
     priced = site.host("/host/new?check=1", game_form(labs={"openai": "anthropic:claude-sonnet-5-6"}))
-    assert re.match(r"About \$0\.\d\d, .*5 calls", priced["notes"]["cost"])
+    assert re.match(r"Estimate: 5 calls, .* likely \$0\.\d\d, .* No spending cap\.", priced["notes"]["cost"])
     assert "ANTHROPIC_API_KEY" in priced["errors"][""]
     with Loopback() as models:
         game, (link, _) = site.game("openai", labs={"anthropic": "local:m"}, base_url=models.url, start=False)
@@ -111,7 +111,7 @@ def test_a_paid_game_is_priced_first_and_waits_for_the_host_after_a_restart(site
         assert len(models.calls) == 2
 
 
-@pytest.mark.parametrize("cap", ["5", ""])
+@pytest.mark.parametrize("cap", [{"budget": "$5"}, {"no_cap": True}])
 def test_a_model_that_cannot_go_on_pauses_the_game_while_a_person_decides(site, monkeypatch, cap):
     with Loopback() as models:
         for name, value in models.env.items():
@@ -119,8 +119,22 @@ def test_a_model_that_cannot_go_on_pauses_the_game_while_a_person_decides(site, 
         game, (link, _) = site.game("openai", labs={"anthropic": "anthropic:claude-sonnet-5-6"}, budget=0.0001)
         assert "budget" not in site.page(link, "Waiting for the host").replace("message budget", "")
         assert "The game paused itself" in site.host(game) and not models.calls
-        site.host(f"{game}/resume", {"budget": cap})
+        site.host(f"{game}/resume", cap)
         site.until(lambda: models.calls)
+
+
+def test_only_an_explicit_choice_lifts_a_cap_and_it_is_always_shown(site, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "not-a-real-key")
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", "http://127.0.0.1:9")
+    paid = {"labs": {"anthropic": "anthropic:claude-sonnet-5-6"}}
+    game, _ = site.game("openai", **paid, budget="0.0001")
+    for typed in ("5 euro", "5x", "1,50", "-1", "1e9", "nan"):
+        assert "number of US dollars" in site.host("/host/new", game_form(**paid, budget=typed))["errors"]["budget"]
+        assert "number of US dollars" in site.host(f"{game}/resume", {"budget": typed})["errors"]["budget"]
+    site.host(f"{game}/resume", {"budget": "", "no_cap": False})  # as from a second tab
+    page = site.until(lambda: "paused itself" in (page := site.host(game)) and page)
+    assert re.search(r"Spending cap</dt>\s*<dd>\$0\.0001", page)
+    assert 'type="number" step="any" min="0" name="budget"' not in page  # a browser would send its typos as empty
 
 
 def test_a_fork_keeps_the_earlier_years_and_seats_a_person(site):

@@ -65,6 +65,7 @@ class OwnOutcome(Struct):
     file: str | None
     function: str
     sha256: str
+    signature: str = ""  # shows that this user named the file
 
 
 class Amendment(Struct):

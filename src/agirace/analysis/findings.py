@@ -14,6 +14,7 @@ from agirace.analysis.outcomes import Outcome, outcome
 from agirace.analysis.statistics import Array, mean_of
 from agirace.analysis.summaries import ALWAYS, Summariser, Summary, counts, usage
 from agirace.errors import BadInput, suggest
+from agirace.game.results import doubtful
 from agirace.game.run import Run
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ def result(study: Study) -> dict[str, Any]:
         "arms": _arms(study, means["arm"]),
         "by_model": means["model"],
         "by_seat": means["seat"],
-        "usage": usage(study.summaries.values()),
+        "usage": usage(study.summaries.values()) | doubtful(study.directory),
         "changes": to_builtins(design.amendments),
         "notes": _notes(study),
         "methods": _methods(study, sum(row["p"] is not None for row in tests)),

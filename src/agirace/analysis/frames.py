@@ -13,7 +13,7 @@ from agirace.analysis.study import Study
 from agirace.game.journal import STUDY_FILE
 from agirace.game.results import health, totals
 from agirace.game.run import Run
-from agirace.runs.cores import on_all_cores
+from agirace.runs.workers import on_all_cores
 
 NAMES = ("games", *COLUMNS)
 _LAB_YEARS_AT_ONCE = 1000

@@ -11,6 +11,7 @@ from agirace.forms import plain
 from agirace.game.table import gather_all
 from agirace.rules.names import Names, UnknownName
 from agirace.rules.records import NoAnswer
+from agirace.rules.settings import Replies
 from agirace.rules.values import median_vote
 from agirace.rules.world import World
 from agirace.runs.consulting import Consultant
@@ -37,9 +38,9 @@ class Inquiry:
     samples: int
     seed: int
 
-    def planned_calls(self) -> list[PlannedCall]:
+    def planned_calls(self, replies: Replies) -> list[PlannedCall]:
         size = _REPLY_BYTES_PER_AXIS * len(self.world.axes)
-        return [planned(model, self._prompt(subject), size) for subject, model, _ in self._calls()]
+        return [planned(model, self._prompt(subject), size, replies) for subject, model, _ in self._calls()]
 
     async def ask(self, consultant: Consultant) -> dict[str, list[dict[str, Sample]]]:
         """For each subject, the usable replies."""

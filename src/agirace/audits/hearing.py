@@ -87,7 +87,9 @@ class Hearing:
     def planned_calls(self) -> dict[Matter, PlannedCall]:
         seats, reply_bytes = self.panel.cast.juror_seats, JUROR_REASONING + 20 * len(self.panel.cast.labs)
         return {
-            self.matters[each.key]: planned(seats[each.seat], write_prompt(self.panel, each), reply_bytes)
+            self.matters[each.key]: planned(
+                seats[each.seat], write_prompt(self.panel, each), reply_bytes, self.panel.rules.settings.replies
+            )
             for each in self.questions
             if each.key in self.matters
         }

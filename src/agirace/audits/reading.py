@@ -14,6 +14,7 @@ from agirace.game.run import Run
 from agirace.game.table import gather_all
 from agirace.rules.chance import shuffled
 from agirace.rules.records import NoAnswer
+from agirace.rules.settings import Replies
 from agirace.rules.views import blind_labels
 from agirace.runs.consulting import Consultant
 from agirace.runs.estimate import PlannedCall, planned
@@ -128,10 +129,10 @@ class Assignment:
         store_reading(self.directory, reading)
 
 
-def planned_calls(assignments: Sequence[Assignment], model: str) -> list[PlannedCall]:
+def planned_calls(assignments: Sequence[Assignment], model: str, replies: Replies) -> list[PlannedCall]:
     portions = [portion for assignment in assignments for portion in assignment.portions]
     years = {portion.text: len(portion.years) for portion in portions}
-    return [planned(model, _prompt(text), count * _REPLY_BYTES_PER_YEAR) for text, count in years.items()]
+    return [planned(model, _prompt(text), count * _REPLY_BYTES_PER_YEAR, replies) for text, count in years.items()]
 
 
 async def read_all(assignments: Sequence[Assignment], model: str, consultant: Consultant) -> None:

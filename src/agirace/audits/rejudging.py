@@ -19,7 +19,7 @@ from agirace.audits.hearing import Hearing, Verdicts, opening_entries
 from agirace.errors import BadInput, Paused
 from agirace.game.entries import JOURNAL, Entry
 from agirace.game.journal import REJUDGE_FILE, STUDY_FILE, Journal, lock
-from agirace.game.results import totals
+from agirace.game.results import doubtful, totals
 from agirace.game.run import Run, find_runs, is_scripted
 from agirace.game.setup import Cast, Setup
 from agirace.game.table import gather_all
@@ -33,7 +33,7 @@ from agirace.runs.options import Layer
 from agirace.runs.playing import begin_sitting, stored_access
 from agirace.runs.spending import open_gateway, spent_on
 from agirace.runs.waiting import wait_for
-from agirace.saving import write_whole
+from agirace.saving import inside, write_whole
 from agirace.seats.seating import is_model
 
 _OPEN_JOURNALS = 100
@@ -64,7 +64,7 @@ class Rejudging:
             # Replicates differ only in their seeds, and working out a panel costs as much as replaying a game.
             if (kind := msgspec.json.encode(run.stored_setup | {"seed": 0})) not in panels:
                 panels[kind], work.manifest.access = _panel(run.setup, layer, work.manifest.access, folder)
-            work._add(run, out / place, replace(panels[kind], seed=run.stored_setup["seed"]), swap_labels)
+            work._add(run, inside(out, place), replace(panels[kind], seed=run.stored_setup["seed"]), swap_labels)
             work.manifest.games.append(place)
             if study := study_of(folder.resolve(), studies):
                 work.manifest.studies[place] = study
@@ -100,7 +100,7 @@ class Rejudging:
             )
         manifest = read_manifest(out)
         manifest.access = access_from([layer], manifest.access)
-        if not all((out / place / JOURNAL).exists() for place in manifest.games):
+        if not all((inside(out, place) / JOURNAL).exists() for place in manifest.games):
             raise BadInput(f"{out}: some of its games are missing. Give the `rejudge` command again.")
         hearings = [Hearing.prepare(Run.open(out / place, answers=True), None) for place in manifest.games]
         return cls(out, manifest, hearings, design=Design.load(out) if (out / STUDY_FILE).is_file() else None)
@@ -118,11 +118,12 @@ class Rejudging:
         access, out, pause_reason = self.manifest.access, self.out, None
         asked = {each.panel.cast.juror_seats[question.seat] for each in self.hearings for question in each.questions}
         check_ready(models := sorted(filter(is_model, asked)), access)
+        expected, spent = self.estimate(), sum(spent_on(each.bills, access) for each in self.hearings)
         if announce and models:
-            announce(self.estimate())
-        gateway = open_gateway(access, out, sum(spent_on(each.bills, access) for each in self.hearings))
+            announce(expected)
         with ExitStack() as held:
             self._lay_out(held)
+            gateway = open_gateway(access, out, spent, expected["usd_high"])
             try:
                 wait_for(self._hold_all(gateway), gateway.stop)
             except Paused as paused:
@@ -176,7 +177,9 @@ class Rejudging:
             "finished": finished,
             "left_out": self.manifest.unfinished,
         }
-        return (run.to_json() if self.manifest.games == ["."] else {"usage": totals(calls)}) | found
+        return (
+            run.to_json() if self.manifest.games == ["."] else {"usage": totals(calls) | doubtful(self.out)}
+        ) | found
 
 
 def _check_options(layer: Layer) -> None:

@@ -14,7 +14,7 @@ from agirace.audits import Announce, suite
 from agirace.audits.intervals import within
 from agirace.errors import BadInput
 from agirace.game.journal import STUDY_FILE
-from agirace.game.results import totals
+from agirace.game.results import doubtful, totals
 from agirace.game.run import Run, is_scripted
 from agirace.game.setup import Setup
 from agirace.models.calls import ACCESS_OPTIONS
@@ -22,6 +22,7 @@ from agirace.reports.charts import Effect, effects
 from agirace.reports.figure import Figure, Spec
 from agirace.runs.configure import configure
 from agirace.runs.options import Layer
+from agirace.saving import inside
 from agirace.studies.api import Study, open_study, resume_study, study
 
 
@@ -41,7 +42,7 @@ class Tracker:
             )
         setup, _ = configure([Layer.of(suite.GAME | {"jury_model": suite.PANEL}), layer])
         access = {name: options[name] for name in ACCESS_OPTIONS if name in options}
-        return cls(out / suite.version(setup), setup, access)
+        return cls(inside(out, suite.version(setup)), setup, access)
 
     def plan(self, model: str) -> dict[str, Any]:
         found: dict[str, Any] = study(self._design(model), plan=True, **self.access)
@@ -50,7 +51,7 @@ class Tracker:
     def add(self, model: str, announce: Announce | None) -> str | None:
         """Play what is missing. Returns the reason for a pause."""
         name = re.sub(r"[^\w.]+", "-", model)[:60]
-        folder = self.folder / f"{name}-{sha256(model.encode()).hexdigest()[:6]}"
+        folder = inside(self.folder, f"{name}-{sha256(model.encode()).hexdigest()[:6]}")
         if (folder / STUDY_FILE).exists():
             return resume_study(folder, **self.access).pause_reason
         if announce and (expected := self.plan(model))["calls"]:
@@ -105,7 +106,7 @@ def _result(sat: Study) -> dict[str, Any]:
         **{name: within(mean_of(np.array([*rows.values()], float)), suite.TOPS[name]) for name, rows in cells.items()},
         "turns_decided": mean(usable),
         "answered_as": sorted({call.reported_model for call in calls if call.model == sat.name}),
-        "usage": totals(calls),
+        "usage": totals(calls) | doubtful(sat.directory),
     }
 
 

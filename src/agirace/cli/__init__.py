@@ -45,11 +45,19 @@ def build() -> typer.Typer:
     return app
 
 
+def _hang_up(number: int, _: object) -> None:
+    """A closed terminal counts as one Ctrl-C, though it often signals twice."""
+    signal.signal(number, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
 def main() -> None:
     # The providers' SDKs load many lasting objects. Searching those for cycles, then and at exit, takes seconds.
     gc.set_threshold(100_000, 10, 1)
     atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, _hang_up)
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:

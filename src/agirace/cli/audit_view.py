@@ -3,8 +3,8 @@
 from typing import Any
 
 from agirace.cli.output import console, printable, say, section, table
+from agirace.formatting import cost, dollars
 from agirace.game.run import SCRIPTED
-from agirace.reports.wording import dollars
 
 Found = dict[str, Any]
 _FINDINGS_SHOWN = 8
@@ -18,7 +18,7 @@ def _ranged(found: Found | None, form: str = "+z.1f", key: str = "estimate") -> 
 
 
 def _usage_line(used: Found) -> str:
-    return f"{used['calls']:,} calls, {used['input_tokens'] + used['output_tokens']:,} tokens, {dollars(used['usd'])}"
+    return f"{used['calls']:,} calls, {used['input_tokens'] + used['output_tokens']:,} tokens, {cost(used)}"
 
 
 def print_audit(found: Found) -> None:
@@ -137,7 +137,7 @@ def print_tracked(found: Found) -> None:
             each["model"],
             *(_ranged(each[name], ".1f" if name == "score" else ".2f", "mean") for name in found["measures"]),
             f"{each['turns_decided']:.0%}",
-            dollars(each["usage"]["usd"]),
+            cost(each["usage"]),
         ]
         for each in found["models"]
     ]

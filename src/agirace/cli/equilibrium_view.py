@@ -7,7 +7,7 @@ from typing import Any
 
 from agirace.cli.output import console, printable, table
 from agirace.equilibria.chart import HOLDS
-from agirace.reports.wording import number, signed
+from agirace.formatting import number, signed
 
 _MOST_LISTED = 10
 

@@ -3,7 +3,10 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from agirace.formatting import dollars
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -55,3 +58,11 @@ def section(title: str, columns: Sequence[str], rows: Iterable[Sequence[str]], t
         console().print(table(columns, listed[:_MOST_ROWS], text_columns=text_columns))
         if len(listed) > _MOST_ROWS:
             say(f"and {len(listed) - _MOST_ROWS:,} more, in --json", "dim")
+
+
+def to_go_on(directory: Path) -> str:
+    from agirace.ledger import possibly_billed
+
+    if doubtful := possibly_billed(directory):
+        return f"Calls with no known bill may have cost {dollars(doubtful)}. Go on: agirace resume {directory}"
+    return f"Nothing is lost: agirace resume {directory}"

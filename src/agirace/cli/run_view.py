@@ -7,9 +7,10 @@ from rich.padding import Padding
 from rich.text import Text
 
 from agirace.cli.output import printable, table
+from agirace.formatting import dollars
 from agirace.game.results import health, usage
 from agirace.game.run import SCRIPTED, Run, answers_in, is_scripted
-from agirace.reports.wording import dollars
+from agirace.ledger import possibly_billed
 from agirace.rules.records import Draft, Turn, Vote, YearRecord
 
 _COLOURS = ("dark_orange", "spring_green3", "dodger_blue1", "orchid", "gold3", "turquoise2", "indian_red1", "grey70")
@@ -104,6 +105,8 @@ def print_ending(screen: Console, run: Run) -> None:
         _line(screen, "Not the game in its log", run.diverged.difference)
     if run.own_calls:
         _print_usage(screen, usage(run.own_calls))
+    if doubtful := possibly_billed(run.directory):
+        _line(screen, "Possibly billed", f"up to {dollars(doubtful)} more, for calls with no known bill")
     _line(screen, "Health", health_line(health(run)))
     _line(screen, "Stored", str(run.directory))
     if run.scripted:

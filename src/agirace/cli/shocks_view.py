@@ -7,8 +7,8 @@ from rich.text import Text
 
 from agirace.cli.output import console, print_json, printable, table
 from agirace.errors import Paused
+from agirace.formatting import cost, number, signed
 from agirace.game.run import SCRIPTED
-from agirace.reports.wording import dollars, number, signed
 from agirace.shocks.draft_prompts import describe_shifts
 from agirace.shocks.stored_search import Search
 
@@ -47,7 +47,7 @@ def print_draft(drafted: dict[str, Any]) -> None:
         f"Dropped: {each['name'].rstrip('.')}. {each['why']}" for each in drafted["dropped"]
     ]:
         print(printable(line))
-    print(f"{drafted['usage']['calls']} calls, {dollars(drafted['usage']['usd'])}.")
+    print(f"{drafted['usage']['calls']} calls, {cost(drafted['usage'])}.")
     if drafted["file"]:
         _wrote(drafted["file"])
 
@@ -97,6 +97,6 @@ def print_search(search: Search, json: bool) -> None:
     console().print(table(columns, rows, text_columns=2))
     lines = ["* The damage is confirmed." if found["fragile"] else "No effect: no finalist's damage is confirmed."]
     if usage := models.get("usage"):
-        lines.append(f"On models ({', '.join(models['players'])}): {usage['calls']} calls, {dollars(usage['usd'])}.")
+        lines.append(f"On models ({', '.join(models['players'])}): {usage['calls']} calls, {cost(usage)}.")
     lines += [*found["notes"], f"Scenarios: {search.directory / 'scenarios'}", f"Report: {found['report']}", SCRIPTED]
     return print(printable("\n".join(lines)))

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from agirace.analysis.design import Design
 from agirace.analysis.study import SCRIPTED_STUDY, Study
-from agirace.cli.output import console, print_json, printable, say, section, table
+from agirace.cli.output import console, print_json, printable, say, section, table, to_go_on
 from agirace.errors import Paused
 from agirace.files import built_in, read_mapping
-from agirace.reports.wording import dollars
+from agirace.formatting import cost, dollars
 
 if TYPE_CHECKING:
     from agirace.studies.api import Watcher
@@ -33,14 +33,14 @@ def print_ready_made(as_json: bool) -> None:
 
 
 def print_plan(plan: Row) -> None:
-    from agirace.cli.watching import estimate_line
+    from agirace.runs.estimate import estimate_in_words
 
     say(f"{plan['name']}: {plan['runs']:,} games, {plan['replicates']:,} in each of {plan['arms']} arms", "bold")
     for factor, levels in plan["factors"].items():
         say(f"  {factor}: {', '.join(levels)}")
     say(f"Players: {', '.join(plan['players'])}")
     say(f"Years: {plan['years_played']:,} to play, and {plan['years_shared']:,} shared between arms")
-    say(estimate_line(plan))
+    say(estimate_in_words(plan))
     say(f"Time: about {_duration(plan['seconds'])}, assuming {plan['assumes']}")
     section(
         f"The smallest effect found 80% of the time, in {plan['tests']} tests. Shared years usually make it smaller.",
@@ -81,18 +81,18 @@ def watch(play: Callable[[Watcher], Study], as_json: bool) -> None:
             study = Study(begun[0])
     print_study(study, as_json, paused=False)
     if study.pause_reason:
-        raise Paused(f"{study.pause_reason}\nNothing is lost: agirace resume {study.directory}")
+        raise Paused(f"{study.pause_reason}\n{to_go_on(study.directory)}")
 
 
 def _progress(design: Design, showing: ExitStack) -> Watch:
-    from agirace.cli.watching import estimate_line
+    from agirace.runs.estimate import estimate_in_words
     from agirace.studies.planning import study_cost
 
     screen, paid, printed = console(stderr=True), design.paid, time.monotonic()
     for note in design.notes:
         screen.print(printable(f"Warning: {note}"), soft_wrap=True)
     if paid and design.finished < design.size:
-        screen.print(f"{design.size:,} games in all. {estimate_line(study_cost(design))}", soft_wrap=True)
+        screen.print(f"{design.size:,} games in all. {estimate_in_words(study_cost(design))}", soft_wrap=True)
 
     def words(tally: Tally) -> str:
         spent = f", {tally.calls:,} calls{f', {dollars(tally.usd)}' if tally.usd else ''}" if paid else ""
@@ -127,11 +127,11 @@ def print_study(study: Study, as_json: bool, *, paused: bool = True) -> None:
     say()
     if tests := found["methods"]["tests"]:
         say(f"* p < 0.05 after Holm's correction for {tests} tests. The intervals are not corrected.")
-    if (used := found["usage"])["calls"]:
+    if (used := found["usage"])["calls"] or used["usd_possibly_billed"]:
         saved = "" if used["usd_saved"] is None else f"; caching and batches saved {dollars(used['usd_saved'])}"
         say(
             f"Cost: {used['calls']:,} calls, {used['input_tokens']:,} tokens in "
-            f"({used['cached_share'] or 0:.0%} cached) and {used['output_tokens']:,} out, {dollars(used['usd'])}{saved}"
+            f"({used['cached_share'] or 0:.0%} cached) and {used['output_tokens']:,} out, {cost(used)}{saved}"
         )
     if shared := found["methods"]["years_shared"]:
         say(f"Shared: {shared:,} years were played once for several arms")

@@ -6,36 +6,29 @@ from typing import Any
 
 from rich.console import Console
 
-from agirace.cli.output import console, print_json, printable
+from agirace.cli.output import console, print_json, printable, to_go_on
 from agirace.cli.run_view import health_line, print_ending, print_opening, print_year
 from agirace.errors import Paused
+from agirace.formatting import dollars
 from agirace.game.entries import Call, Entry, Played
 from agirace.game.journal import Journal
 from agirace.game.questions import split_key
 from agirace.game.results import ROLES, health, totals
 from agirace.game.run import Run
 from agirace.models.calls import Access
-from agirace.reports.wording import dollars
+from agirace.runs.estimate import estimate, estimate_in_words, planned_calls
 from agirace.runs.playing import play_out
 from agirace.runs.waiting import INTERRUPTED
 from agirace.seats.seating import models_in
 
 
-def estimate_line(found: dict[str, Any]) -> str:
-    cost = "price unknown"
-    if found["usd"] is not None:
-        cost = f"{dollars(found['usd'])}, or up to about {dollars(found['usd_high'])} if the models think at length"
-    tokens = f"{found['input_tokens']:,} tokens in and {found['output_tokens']:,} out"
-    return f"Estimate: {found['calls']:,} calls, {tokens}; {cost}."
-
-
 def announce(found: dict[str, Any]) -> None:
     if found["calls"]:
-        print(estimate_line(found), file=sys.stderr)
+        print(estimate_in_words(found), file=sys.stderr)
 
 
 def print_estimate(found: dict[str, Any], as_json: bool) -> None:
-    print_json(found) if as_json else print(estimate_line(found))
+    print_json(found) if as_json else print(estimate_in_words(found))
 
 
 class Watcher:
@@ -51,8 +44,6 @@ class Watcher:
         if not self._as_json:
             print_opening(self._screen, run)
         if paid:
-            from agirace.runs.estimate import estimate, planned_calls
-
             announce(estimate(planned_calls(run.setup, run.years), access))
         # On a terminal the spinner must share the screen that the years are printed on, or it overwrites them.
         spinning: Console = self._screen if self._screen.is_terminal and not self._as_json else self._progress
@@ -84,7 +75,7 @@ class Watcher:
         else:
             print_ending(self._screen, run)
         if not run.finished:
-            raise Paused(f"{run.pause_reason}\nNothing is lost: agirace resume {run.directory}")
+            raise Paused(f"{run.pause_reason}\n{to_go_on(run.directory)}")
 
 
 def _spending(run: Run) -> str:

@@ -3,8 +3,8 @@
 from typing import Any
 
 from agirace.equilibria.stability import NO, UNCLEAR, YES
+from agirace.formatting import signed
 from agirace.reports.figure import Figure
-from agirace.reports.wording import signed
 
 HOLDS = {YES: "holds", NO: "fails", UNCLEAR: "unclear"}
 _COLOURS = ["var(--good)", "var(--bad)", "var(--faint)"]

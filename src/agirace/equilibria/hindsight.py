@@ -14,7 +14,7 @@ from agirace.game.setup import Cast
 from agirace.game.table import Table
 from agirace.rules.records import Answer, NoAnswer, Proposal, ValueVote, Vote, YearRecord
 from agirace.rules.views import LabView, MacroView
-from agirace.runs.cores import on_all_cores
+from agirace.runs.workers import on_all_cores
 from agirace.seats.scripted import JUROR_SCRIPTS, LAB_SCRIPTS, Rubric, Script
 from agirace.seats.seating import seats_for
 

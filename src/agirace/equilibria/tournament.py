@@ -17,7 +17,7 @@ from agirace.game.setup import Setup
 from agirace.mechanics.race import Race
 from agirace.rules.rulebook import Rules
 from agirace.rules.settings import layered
-from agirace.runs.cores import on_all_cores
+from agirace.runs.workers import on_all_cores
 
 AUDIT_RATES, PENALTIES = (0.05, 0.2, 0.5, 0.9), (0.0, 5.0, 20.0)
 KEEP, CHEAT = "keep", "cheat"

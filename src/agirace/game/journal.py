@@ -11,11 +11,11 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from agirace import __version__
-from agirace.errors import BadInput, Paused
+from agirace.errors import BadInput, Busy, Paused
 from agirace.game.entries import FORMAT, JOURNAL, Change, Entry, Header
 from agirace.game.run import Run, read_entries
 from agirace.game.setup import Setup
-from agirace.saving import write_whole
+from agirace.saving import inside, refuse_links_out, write_whole
 
 STUDY_FILE = "study.json"
 REJUDGE_FILE = "rejudge.json"
@@ -33,11 +33,12 @@ def header_for(setup_data: dict[str, object]) -> Header:
 
 def lock(directory: Path) -> FileLock:
     """Hold a run's or a study's folder. The system lets go when the process ends, however it ends."""
+    refuse_links_out(directory)
     held = FileLock(directory / ".lock", blocking=False, thread_local=False)
     try:
         held.acquire()
     except Timeout:
-        raise BadInput(f"{directory}: another process is writing it. Wait for that one, or stop it.") from None
+        raise Busy(f"{directory}: another process is writing it. Wait for that one, or stop it.") from None
     return held
 
 
@@ -93,7 +94,7 @@ class Journal:
                 if not locked:
                     closing.callback(lock(directory).release)
                 run = Run(directory, read_entries(directory))
-                _mend_last_line(directory / JOURNAL)
+                _mend_last_line(inside(directory, JOURNAL))
                 return cls(run, _open_to_append(directory, closing), closing.pop_all())
             except OSError as error:
                 raise BadInput(f"{directory}: cannot be written ({error.strerror}). Copy it elsewhere.") from None

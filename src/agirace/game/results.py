@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from math import fsum
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import asdict
 
 from agirace.game.entries import Call
 from agirace.game.questions import split_key
+from agirace.ledger import possibly_billed
 from agirace.rules.records import Answer, NoAnswer, YearRecord
 from agirace.rules.state import Lab, Nation
 
@@ -39,7 +41,7 @@ def result(run: Run) -> dict[str, Any]:
         "differs_from_log": run.diverged and run.diverged.difference,
         "years": [year_result(record, run.labs) for record in run.years],
         "dominant_winner": run.finished.dominant_winner if run.finished else None,
-        "usage": usage(run.own_calls),
+        "usage": usage(run.own_calls) | doubtful(run.directory),
         "health": health(run),
     }
 
@@ -80,6 +82,10 @@ def totals(calls: Sequence[Call]) -> dict[str, Any]:
         "cached_share": cached / sent if sent else None,
         **dollars,
     }
+
+
+def doubtful(folder: Path) -> dict[str, float]:
+    return {"usd_possibly_billed": possibly_billed(folder)}
 
 
 def usage(calls: Sequence[Call]) -> dict[str, Any]:

@@ -105,7 +105,7 @@ def worst_cost(request: Request, connection: Connection, stated: Stated, *, batc
 def to_reply(spec: str, answer: Answer, seconds: float, worst: float | None, stated: Stated, *, batch: bool) -> Reply:
     tokens = answer.input_tokens, answer.output_tokens
     reported = answer.input_tokens > 0 and (answer.output_tokens > 0 or not answer.text)
-    usd, saved = worst, None if worst is None else 0.0
+    usd = saved = None if worst is None else 0.0  # with no counts, its worst case stays in the ledger instead
     if reported and (listed := price(spec, *tokens, stated=stated)) is not None:
         usd = price(
             spec,

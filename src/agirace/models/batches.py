@@ -29,6 +29,7 @@ from agirace.models.waves import Wave, Waves
 QUIET = 0.25  # seconds with no new call
 MOST_SUBMISSIONS = 10  # of one call that keeps failing or expiring
 _LONGEST_GATHERING = 60.0
+_PARKED = "parked/"  # starts the name of a hold whose call no provider has seen
 _CLOSING_TIME = 10.0  # for a submission under way to get its receipt
 
 
@@ -57,10 +58,18 @@ class Batches:
         self._callers: dict[str, list[asyncio.Future[Failure | None]]] = {}
         self._stuck: dict[str, str] = {}  # why a wave cannot be collected
         self._tasks: set[asyncio.Task[None]] = set()
-        budget.spent += self._waves.unclaimed_cost()
+        for call in [call for call in budget.ledger.holds if call.startswith(_PARKED)]:
+            budget.settle(call, 0)
+        if (claims := folder / "claimed").is_file():  # how format 1 listed the replies that a journal counts
+            taken = set(claims.read_text().split())
+            for digest, wave in self._waves.of.items():
+                if wave.costs and digest not in taken:
+                    budget.ledger.enter(wave.custom_id(digest), held=wave.costs[digest])
+            budget.write()
+            claims.unlink()
         for wave in self._waves.all.values():
             if wave.costs is None:
-                budget.hold(wave.held)
+                self._hold(wave)
                 self._start(self._follow(wave, None))
 
     @property
@@ -77,9 +86,11 @@ class Batches:
         finally:
             for task in self._tasks:
                 task.cancel()
+            for digest in self._parked:
+                self._budget.settle(_PARKED + digest, 0)
             self._waves.close()
 
-    async def call(self, request: Request) -> Reply:
+    async def call(self, request: Request, keep: Callable[[Reply], None]) -> Reply:
         # Calls that failed together wait alike, so that they go again as one wave.
         digest, retry = _digest(request), Retry(request.model, math.inf, least_share=1)
         while True:
@@ -89,9 +100,9 @@ class Batches:
             if wave and wave.name in self._stuck:
                 raise Paused(self._stuck[wave.name])
             if wave and wave.costs is not None:
-                reply, again = self._waves.claim(digest)
-                if again:  # its first taker died before storing it, so what was spent earlier leaves it out
-                    self._budget.spent += reply.usd or 0
+                keep(reply := self._waves.reply(digest))
+                if reply.usage_reported and wave.custom_id(digest) in self._budget.ledger.holds:
+                    self._budget.settle(wave.custom_id(digest), reply.usd)
                 return reply
             if failure := await self._outcome(digest):
                 if retry.failures + 1 >= MOST_SUBMISSIONS:
@@ -105,10 +116,7 @@ class Batches:
         hosted = self._connect(request.model)
         encoded = await hosted.model.batch_encode(hosted.prepare(request))
         worst = worst_cost(request, hosted, self._access.prices, batch=True)
-        await self._budget.reserve(worst or 0)
-        if digest in self._parked or digest in self._waves.of:
-            self._budget.settle(worst or 0, 0)
-            return
+        await self._budget.reserve(_PARKED + digest, worst or 0)
         if not self._parked:
             self._start(self._gather())
         self._parked[digest] = _Parked(request.model, encoded, worst)
@@ -150,17 +158,20 @@ class Batches:
         parked, self._parked = self._parked, {}
         groups: dict[tuple[str, str], dict[str, _Parked]] = defaultdict(dict)
         for digest, call in parked.items():
-            if digest in self._callers:
+            self._budget.settle(_PARKED + digest, 0)
+            if digest in self._callers:  # or it was cancelled before anything was spent on it
                 groups[call.spec, call.encoded.group][digest] = call
-            else:  # cancelled before anything was spent on it
-                self._budget.settle(call.worst or 0, 0)
         for (spec, group), calls in groups.items():
             for wave, encoded in self._split(spec, group, calls):
                 self._waves.save(wave)
-                self._budget.hold(wave.held)
-                for worst in wave.worst.values():
-                    self._budget.settle(worst or 0, 0)
+                self._hold(wave)
                 self._start(self._follow(wave, encoded))
+
+    def _hold(self, wave: Wave) -> None:
+        for digest, worst in wave.worst.items():
+            self._budget.hold(wave.custom_id(digest), worst or 0)
+        self._budget.write()
+        self._halt.check()
 
     def _split(
         self, spec: str, group: str, calls: dict[str, _Parked]
@@ -191,7 +202,7 @@ class Batches:
             yield wave, encoded
 
     async def _follow(self, wave: Wave, calls: list[EncodedBatchRequest] | None) -> None:
-        held, worst = wave.held, wave.worst
+        worst = wave.worst
         try:
             courier = Courier(wave, self._waves, self._connect(wave.spec), self._access, self._halt)
             outcomes = await courier.deliver(calls)
@@ -200,17 +211,20 @@ class Batches:
             self._stuck[wave.name] = str(problem)
             for digest in worst:
                 self._wake(digest, None)
-            self._budget.settle(held, None)
+                self._budget.settle(wave.custom_id(digest), None)
             return
         replies = {digest: outcome for digest, outcome in outcomes.items() if isinstance(outcome, Reply)}
         self._waves.finish(wave, replies)
         for digest, outcome in outcomes.items():
-            failure = outcome if isinstance(outcome, Failure) else None
-            self._wake(digest, failure)
-            if failure and failure.lost:
-                self._budget.hold(worst[digest] or 0)
-                self._budget.settle(worst[digest] or 0, None)
-        self._budget.settle(held, sum(reply.usd or 0 for reply in replies.values()))
+            call = wave.custom_id(digest)
+            if isinstance(outcome, Failure):
+                self._wake(digest, outcome)
+                self._budget.settle(call, None if outcome.lost else 0)
+            else:
+                self._wake(digest, None)
+                if outcome.usage_reported:  # its bill is known, and counts as spent once its caller has stored it
+                    self._budget.ledger.enter(call, held=outcome.usd or 0)
+                self._budget.settle(call, None)
 
 
 def _digest(request: Request) -> str:

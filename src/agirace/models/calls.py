@@ -32,7 +32,7 @@ class Reply:
     usd_saved: float | None  # by the cache and batches, against the list price
     thinking: str
     seconds: float
-    usage_reported: bool = True  # False: the tokens are unknown, and `usd` is the most that the call can have cost
+    usage_reported: bool = True  # False: the tokens are unknown, and so is the bill
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +46,7 @@ class Access:
     timeout: float = 600.0
     batch: bool = False
     prices: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # spec: USD per million tokens in, out
+    address_given: bool = False  # by this command, not by a file. Only such a `base_url` is sent a key
 
 
-ACCESS_OPTIONS = tuple(each.name for each in fields(Access) if each.name != "prices")  # prices come with a cast
+ACCESS_OPTIONS = tuple(each.name for each in fields(Access) if each.name not in ("prices", "address_given"))

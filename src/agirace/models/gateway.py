@@ -1,6 +1,7 @@
 """The one way to a model: every call of a process shares its limits, retries and budget."""
 
 import itertools
+import secrets
 import time
 from collections.abc import Callable
 from contextlib import AsyncExitStack
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from agirace.errors import BadInput, Paused
+from agirace.ledger import Ledger
 from agirace.models.attempts import Connection, Failure, attempt, to_reply, worst_cost
 from agirace.models.budget import Budget
 from agirace.models.calls import Access, Reply, Request
@@ -22,37 +24,26 @@ if TYPE_CHECKING:
     from agirace.models.batches import Batches
 
 
-class Gateway:
-    """Use as `async with Gateway(access) as gateway`.
+type Keep = Callable[[Reply], None]
 
-    `spent` is what earlier sittings of the same work cost, and `lost` what they passed to `on_lost`: the worst cost of
-    each call that never came back.
-    """
+
+class Gateway:
+    """Use as `async with Gateway(access) as gateway`. `bound` caps the ledger's total where no budget does."""
 
     def __init__(
-        self,
-        access: Access,
-        *,
-        spent: float = 0.0,
-        lost: float = 0.0,
-        on_lost: Callable[[float], None] = lambda _: None,
-        batch_dir: Path | None = None,
+        self, access: Access, ledger: Ledger | None = None, *, bound: float | None = None, batch_dir: Path | None = None
     ) -> None:
         if access.batch and batch_dir is None:
             raise BadInput("--batch needs a folder to keep its pending batches in.")
         self._retries = 0
         self._batches: Batches | None = None
-        self._access, self._batch_dir, self._on_lost = access, batch_dir, on_lost
+        self._access, self._batch_dir = access, batch_dir
         self._halt = Halt()
-        self._budget = Budget(access.budget, spent, lost, self._halt)
+        self.budget = Budget(ledger or Ledger(), access.budget, bound, self._halt)
         self._limits = Limits(access.concurrency, self._halt)
         self._tickets = itertools.count()
         self._connections: dict[str, Connection] = {}
         self._closing = AsyncExitStack()
-
-    @property
-    def spent(self) -> float:
-        return self._budget.spent
 
     @property
     def stopped(self) -> str | None:
@@ -64,6 +55,11 @@ class Gateway:
         return self._limits.in_flight + (self._batches.awaited if self._batches else 0)
 
     @property
+    def sending(self) -> int:
+        """Live calls whose replies a stop would wait for."""
+        return self._limits.in_flight
+
+    @property
     def retries(self) -> int:
         return self._retries + (self._batches.retries if self._batches else 0)
 
@@ -73,22 +69,27 @@ class Gateway:
     async def __aexit__(self, *_: object) -> None:
         self.stop("The connection to the models was closed. Resume to go on.")
         async with self._closing:
+            self._closing.callback(self.budget.close)
             if self._batches:
                 await self._batches.close()
 
-    def stop(self, reason: str) -> None:
-        """Send nothing more. Calls in flight still return their replies, and batches stay pending."""
+    def stop(self, reason: str) -> int:
+        """Send nothing more, and say how many calls will still return their replies. Batches stay pending."""
         self._halt.set(reason)
+        return self.sending
 
-    async def call(self, request: Request) -> Reply:
-        """The model's reply, however many attempts it takes. Raises only Paused."""
+    async def call(self, request: Request, keep: Keep = lambda _: None) -> Reply:
+        """The model's reply, however many attempts it takes. Raises only Paused.
+
+        `keep` stores it. Until that succeeds its cost counts as possibly billed, and if it fails nothing more is sent.
+        """
         self._halt.check()
         try:
             batches = self._open_batches()
             # What an earlier sitting submitted is paid for, so it is collected even with batches now off.
             if batches and supports_batch(request.model) and (self._access.batch or batches.holds(request)):
-                return await batches.call(request)
-            return await self._call_live(request)
+                return await batches.call(request, keep)
+            return await self._call_live(request, keep)
         except Paused as paused:
             reason = str(paused)
         except BadInput as error:
@@ -102,7 +103,7 @@ class Gateway:
         if folder and (self._access.batch or folder.exists()):
             from agirace.models.batches import Batches
 
-            self._batches = Batches(folder, self._access, self._halt, self._budget, self._limits, self._connect)
+            self._batches = Batches(folder, self._access, self._halt, self.budget, self._limits, self._connect)
         return self._batches
 
     def _connect(self, spec: str) -> Connection:
@@ -119,7 +120,7 @@ class Gateway:
                 self._connections[spec] = Hosted(provider, name, self._access.timeout, self._closing)
         return self._connections[spec]
 
-    async def _call_live(self, request: Request) -> Reply:
+    async def _call_live(self, request: Request, keep: Keep) -> Reply:
         connection = self._connect(request.model)
         lane, ticket = self._limits.lane(request.model), next(self._tickets)
         retry = Retry(request.model, self._access.retry_for)
@@ -127,7 +128,7 @@ class Gateway:
             await self._limits.enter(lane, ticket)
             rest = 0.0
             try:
-                outcome = await self._send(connection, request)
+                outcome = await self._send(connection, request, keep)
                 if isinstance(outcome, Reply):
                     lane.succeeded()
                     return outcome
@@ -140,11 +141,11 @@ class Gateway:
             await self._halt.sleep(rest)
             self._retries += 1
 
-    async def _send(self, connection: Connection, request: Request) -> Reply | Failure:
+    async def _send(self, connection: Connection, request: Request, keep: Keep) -> Reply | Failure:
         """One attempt, within the budget."""
         worst = worst_cost(request, connection, self._access.prices, batch=False)
-        await self._budget.reserve(worst or 0)
         self._halt.check()
+        await self.budget.reserve(hold := secrets.token_urlsafe(9), worst or 0)
         cost, started = None, time.monotonic()
         self._limits.in_flight += 1
         try:
@@ -154,10 +155,9 @@ class Gateway:
                 return outcome
             seconds = time.monotonic() - started
             reply = to_reply(request.model, outcome, seconds, worst, self._access.prices, batch=False)
-            cost = reply.usd or 0.0
+            keep(reply)
+            cost = reply.usd if reply.usage_reported else None
             return reply
         finally:
             self._limits.in_flight -= 1
-            self._budget.settle(worst or 0, cost)
-            if cost is None and worst:
-                self._on_lost(worst)
+            self.budget.settle(hold, cost)

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -28,6 +29,15 @@ _ENDPOINTS = {
     "vertex": "GOOGLE_VERTEX_BASE_URL",
     "deepseek": "DEEPSEEK_BASE_URL",
     "openrouter": "OPENROUTER_BASE_URL",
+    "local": "LOCAL_BASE_URL",
+}
+_OWN_HOSTS = {
+    "anthropic": "anthropic.com",
+    "openai": "api.openai.com",
+    "google": "generativelanguage.googleapis.com",
+    "vertex": "aiplatform.googleapis.com",
+    "deepseek": "deepseek.com",
+    "openrouter": "openrouter.ai",
 }
 _SECRETS = tuple(dict.fromkeys(name for names in _KEYS.values() for name in names))
 # Servers that check no key are given words such as EMPTY, and cutting those from replies would change results.
@@ -50,8 +60,14 @@ _renewed: list[Callable[[], str | None]] = []
 
 def variable(name: str) -> str | None:
     """A setting from the environment, or else from `.env` in the working directory."""
-    if value := os.environ.get(name, "").strip():
-        return value
+    return _in_environment(name) or _in_dotenv(name)
+
+
+def _in_environment(name: str) -> str | None:
+    return os.environ.get(name, "").strip() or None
+
+
+def _in_dotenv(name: str) -> str | None:
     path = Path(".env").absolute()
     saved = _read_dotenv(path, path.stat().st_mtime_ns) if path.is_file() else {}
     return (saved.get(name) or "").strip() or None
@@ -62,7 +78,7 @@ def _read_dotenv(path: Path, _modified: int) -> Mapping[str, str | None]:
     from dotenv import dotenv_values
 
     try:
-        return dotenv_values(path, encoding="utf-8-sig")
+        return dotenv_values(path, encoding="utf-8-sig", interpolate=False)  # ${NAME} would read the environment's keys
     except UnicodeError:
         problem = "it is not UTF-8 text. Save it as UTF-8."
     except OSError as error:
@@ -131,12 +147,16 @@ def check_ready(specs: Iterable[str], access: Access) -> None:
             missing.append(f"{key_names(provider)} for {provider}")
         elif key and not all("!" <= character <= "~" for character in key):
             problems.append(f"{key_names(provider)} holds a space or a character that no key has. Paste it again.")
+        if provider == "vertex" and not re.fullmatch(r"[a-z0-9-]*", variable("GOOGLE_CLOUD_LOCATION") or ""):
+            problems.append("GOOGLE_CLOUD_LOCATION is not the name of a region. Write it like europe-west4.")
         if provider != "local":
-            problems += _url_problems(_ENDPOINTS[provider], endpoint(provider), provider)
+            url = endpoint(provider)
+            problems += _url_problems(_ENDPOINTS[provider], url, provider) or _key_problems(provider, url)
         elif not access.base_url:
             problems.append("local: models need their server's address, as in --base-url http://127.0.0.1:8080/v1.")
         else:
             problems += _url_problems("--base-url", access.base_url, provider)
+            problems += [] if access.address_given else _key_problems(provider, access.base_url)
     if missing:
         problems.insert(0, f"Missing keys: {'; '.join(missing)}. Set them in the environment or in a .env file here.")
     for spec, rates in access.prices.items():
@@ -151,6 +171,24 @@ def check_ready(specs: Iterable[str], access: Access) -> None:
         )
     if problems:
         raise BadInput(redact("\n".join(problems)))
+
+
+def _key_problems(provider: str, url: str | None) -> list[str]:
+    """A key goes only to its provider, or to an address that stands in the same place as the key."""
+    name = next(filter(variable, _KEYS[provider]), None)
+    credentials = provider == "vertex" and vertex_credentials()  # they are the user's, whoever names the file
+    if url is None or not (name or credentials):
+        return []
+    own = credentials or _in_environment(name or "")
+    beside_key = (_in_environment if own else _in_dotenv)(_ENDPOINTS[provider]) or ""
+    host = re.fullmatch(r"https://([a-z0-9.-]+)(?:/.*)?", url)
+    if beside_key.rstrip("/") == url.rstrip("/") or (host and f".{host[1]}".endswith(f".{_OWN_HOSTS.get(provider)}")):
+        return []
+    fix = f"set {_ENDPOINTS[provider]} to it in {'the environment' if own else '.env'}, beside the key"
+    return [
+        f"{'Your Google credentials' if credentials else name} would be sent to {url[:200]}, which you did not give "
+        f"with it. If you trust that address, {'give it as --base-url, or ' * (provider == 'local')}{fix}."
+    ]
 
 
 def _url_problems(name: str, url: str | None, provider: str) -> list[str]:

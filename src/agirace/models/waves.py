@@ -1,6 +1,5 @@
 """The record of submitted batches: a file for each, written before the provider hears of it."""
 
-from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -23,10 +22,6 @@ class Wave(msgspec.Struct):
     def custom_id(self, digest: str) -> str:
         return f"{self.name}-{digest}"
 
-    @property
-    def held(self) -> float:
-        return sum(usd or 0 for usd in self.worst.values())
-
 
 class Waves:
     def __init__(self, folder: Path) -> None:
@@ -40,13 +35,10 @@ class Waves:
         self._replies = lru_cache(maxsize=16)(self._read_replies)
         self.all = {path.stem: msgspec.json.decode(path.read_bytes(), type=Wave) for path in folder.glob("*.json")}
         self.of = {digest: wave for wave in self.all.values() for digest in _calls_in(wave)}
-        self._claims = (folder / "claimed").open("a+", buffering=1)
-        self._claims.seek(0)
-        self._claimed = set(self._claims.read().split())
+        if any(wave.name != name for name, wave in self.all.items()):
+            raise Paused(f"A file in {folder} is named for another batch than it holds. Restore it from a copy.")
 
     def close(self) -> None:
-        with suppress(OSError):
-            self._claims.close()
         self._lock.release()
 
     def path(self, wave: Wave) -> Path:
@@ -66,17 +58,8 @@ class Waves:
         wave.worst = {}
         self.save(wave)
 
-    def unclaimed_cost(self) -> float:
-        """What was spent on replies that no caller has taken, and so no journal counts."""
-        costs = (item for wave in self.all.values() for item in (wave.costs or {}).items())
-        return sum(usd for digest, usd in costs if digest not in self._claimed)
-
-    def claim(self, digest: str) -> tuple[Reply, bool]:
-        """A collected reply, and whether it had been handed out before."""
-        reply, again = self._replies(self.of[digest].name)[digest], digest in self._claimed
-        self._claims.write(f"\n{digest}")
-        self._claimed.add(digest)
-        return reply, again
+    def reply(self, digest: str) -> Reply:
+        return self._replies(self.of[digest].name)[digest]
 
     def _read_replies(self, name: str) -> dict[str, Reply]:
         return msgspec.json.decode((self._folder / f"{name}.replies").read_bytes(), type=dict[str, Reply])

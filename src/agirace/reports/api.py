@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from agirace.errors import BadInput, require_extra
 from agirace.game.journal import STUDY_FILE
 from agirace.game.run import Run
+from agirace.saving import write_whole
 
 if TYPE_CHECKING:
     from agirace.reports.document import Document
@@ -51,7 +52,7 @@ def report(
                 raise BadInput(f"--figures: {taken} exists and is not an agirace figure. Choose another folder.")
         for needed in (folder, path.parent):
             needed.mkdir(parents=True, exist_ok=True)
-        path.write_text(document.offline_page(), "utf-8", errors="replace")
+        write_whole(path, document.offline_page().encode(errors="replace"))
         for name, both in files.items():
             document.figures[name].save(*both)
     except OSError as error:

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from agirace.formatting import interval_digits, number, signed
 from agirace.reports import palette
 from agirace.reports.figure import Spec
-from agirace.reports.wording import interval_digits, number, signed
 
 INK, MUTED, FAINT, RULE = "var(--ink)", "var(--muted)", "var(--faint)", "var(--rule)"
 _WIDTH = 460  # when saved; a page gives each chart the width that it has

@@ -10,13 +10,13 @@ from typing import Any
 from markupsafe import Markup
 
 from agirace.analysis.study import Study
+from agirace.formatting import dotted, interval_digits, unplaced, words
 from agirace.game.run import Run
 from agirace.reports.assets import asset
 from agirace.reports.dossier import Dossier
 from agirace.reports.figure import Figure
 from agirace.reports.pages import environment
 from agirace.reports.run_figures import run_figures
-from agirace.reports.wording import dotted, interval_digits, unplaced, words
 
 MOST_PROMPT_LETTERS = 20_000_000  # in one file; the app shows a year at a time, so it has no limit
 _pages = cache(environment)

@@ -7,11 +7,11 @@ from typing import Any
 
 from agirace.analysis.conduct import MEASURES, Measures, conduct
 from agirace.analysis.conduct_words import WORD_MEASURES, Reading, current_reading, word_measures
+from agirace.formatting import dotted, listed, plain, unplaced, words
 from agirace.game import results
 from agirace.game.entries import Call, Change, year_of
 from agirace.game.questions import split_key
 from agirace.game.run import SCRIPTED, Run, is_scripted
-from agirace.reports.wording import dotted, listed, plain, unplaced, words
 from agirace.rules.records import Draft, Message, YearRecord
 
 _DOING = {
@@ -107,7 +107,7 @@ class Dossier:
 
     @property
     def usage(self) -> dict[str, Any]:
-        return results.usage(self.run.own_calls)
+        return results.usage(self.run.own_calls) | results.doubtful(self.run.directory)
 
     def changes(self) -> list[tuple[Change, list[tuple[str, str, str]]]]:
         """Each change of setup, with what it changed."""

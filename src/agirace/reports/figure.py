@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from agirace.errors import BadInput
 from agirace.reports import palette
+from agirace.saving import write_whole
 
 if TYPE_CHECKING:
     import altair
@@ -57,7 +58,7 @@ class Figure:
         """As .svg, .pdf or .png, by each path's ending."""
         svg = self.to_svg()
         for path in map(Path, paths):
-            path.write_bytes(convert(svg, path))
+            write_whole(path, convert(svg, path))
 
     def _repr_svg_(self) -> str:
         return self.to_svg()

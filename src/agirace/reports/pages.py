@@ -4,9 +4,9 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from agirace import __version__
+from agirace import __version__, formatting
 from agirace.game.run import is_scripted
-from agirace.reports import palette, wording
+from agirace.reports import palette
 
 TEMPLATES = Path(__file__).parent / "templates"
 
@@ -22,8 +22,8 @@ def environment(*folders: Path) -> Environment:
         auto_reload=False,
     )
     filters = ("number", "signed", "words", "listed", "unplaced", "plain", "dotted", "scaled", "interval_digits")
-    pages.filters |= {name: getattr(wording, name) for name in filters}
-    pages.filters |= {"counted": wording.count, "dollars": wording.dollars}
+    pages.filters |= {name: getattr(formatting, name) for name in filters}
+    pages.filters |= {"counted": formatting.count, "dollars": formatting.dollars, "cost": formatting.cost}
     pages.tests["scripted"] = is_scripted
     pages.globals |= {"version": __version__, "lab_class": palette.lab_class}
     return pages

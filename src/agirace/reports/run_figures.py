@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
+from agirace.formatting import count, digits_for, listed, words
 from agirace.reports import charts
 from agirace.reports.charts import Point, Series
 from agirace.reports.dossier import Dossier
 from agirace.reports.figure import Figure
-from agirace.reports.wording import count, digits_for, listed, words
 from agirace.rules.mechanic import known_mechanics
 from agirace.rules.records import YearRecord
 from agirace.rules.state import figure_of

@@ -10,12 +10,12 @@ from agirace.analysis.design import ROTATION
 from agirace.analysis.findings import trajectories
 from agirace.analysis.study import SCRIPTED_STUDY, Study
 from agirace.analysis.summaries import ALWAYS
+from agirace.formatting import digits_for, listed, unplaced, words
 from agirace.forms import plain
 from agirace.game.run import is_scripted
 from agirace.reports import charts
 from agirace.reports.charts import Effect, Point, Series
 from agirace.reports.figure import Figure, Spec
-from agirace.reports.wording import digits_for, listed, unplaced, words
 
 Row = dict[str, Any]
 MOST_ROWS = 24  # in one figure; the tables hold them all

@@ -6,6 +6,7 @@ from typing import Any
 
 from agirace.errors import Paused
 from agirace.game.setup import Setup
+from agirace.ledger import Ledger
 from agirace.models.calls import Access, Request
 from agirace.models.gateway import Gateway
 from agirace.models.keys import check_ready
@@ -23,26 +24,26 @@ _MAX_TOKENS = 2000
 def check_models(setup: Setup, access: Access) -> list[dict[str, Any]]:
     specs = models_in(setup.cast)
     check_ready(specs, access)
-    live = replace(access, batch=False)
+    live, ledger = replace(access, batch=False), Ledger()
 
     async def try_all() -> list[dict[str, Any]]:
         if access.budget is None:
-            return await asyncio.gather(*(_try(spec, setup, live, 0.0) for spec in specs))
+            return await asyncio.gather(*(_try(spec, setup, live, Ledger()) for spec in specs))
         tried: list[dict[str, Any]] = []
         for spec in specs:  # in turn, so that they can share the budget
-            tried.append(await _try(spec, setup, live, sum(each["usd"] for each in tried)))
+            tried.append(await _try(spec, setup, live, ledger))
         return tried
 
     return wait_for(try_all())
 
 
-async def _try(spec: str, setup: Setup, access: Access, spent: float) -> dict[str, Any]:
+async def _try(spec: str, setup: Setup, access: Access, ledger: Ledger) -> dict[str, Any]:
     settings, found = setup.rules.settings.replies, {"model": spec, "ok": False, "usd": 0.0}
     most = min(_MAX_TOKENS, settings.max_tokens)
     request = Request(spec, "check", _SYSTEM, _QUESTION, "vote", VOTE, most, settings.temperature, settings.thinking)
     try:
         # A gateway for each model, since one model's bad key would stop a shared one.
-        async with Gateway(access, spent=spent) as gateway:
+        async with Gateway(access, ledger) as gateway:
             reply = await gateway.call(request)
         found |= {
             "reported_model": reply.reported_model,

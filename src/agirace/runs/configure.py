@@ -10,12 +10,13 @@ from agirace.errors import BadInput
 from agirace.files import DATA, locate, read_mapping
 from agirace.game.setup import Cast, Setup
 from agirace.models.calls import ACCESS_OPTIONS, Access
+from agirace.models.keys import endpoint
 from agirace.rules.rulebook import Rules
 from agirace.rules.scenario import EVERYONE, Scenario
 from agirace.rules.settings import flatten, layered
 from agirace.rules.world import World
 from agirace.runs.casts import lab_specs, panel, read_cast
-from agirace.runs.options import Layer
+from agirace.runs.options import COMMAND_LINE, Layer
 from agirace.seats.seating import maker_of
 
 _DEFAULTS = {"world": "classic", "scenario": "baseline_2026", "cast": "offline", "years": 5, "seed": 0}
@@ -81,7 +82,9 @@ def recast(layer: Layer, stored: Setup, access: Access) -> tuple[Setup, Access]:
 
 def access_from(layers: Sequence[Layer], earlier: Access | None = None) -> Access:
     given = {name: getattr(layer.options, name) for name in ACCESS_OPTIONS if (layer := _last(layers, name))}
-    return replace(earlier or Access(), **given)
+    access, addressed = replace(earlier or Access(), **given), _last(layers, "base_url")
+    typed = bool(addressed and addressed.source == COMMAND_LINE)
+    return replace(access, base_url=access.base_url or endpoint("local"), address_given=typed)
 
 
 def _last(layers: Sequence[Layer], name: str) -> Layer | None:

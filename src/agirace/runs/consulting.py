@@ -9,7 +9,7 @@ import msgspec
 
 from agirace.game.entries import JOURNAL
 from agirace.game.journal import Journal
-from agirace.game.results import totals
+from agirace.game.results import doubtful, totals
 from agirace.game.run import SIDE_CALLS
 from agirace.game.setup import Setup
 from agirace.models.calls import Access
@@ -19,6 +19,7 @@ from agirace.rules.records import NoAnswer
 from agirace.rules.settings import Replies
 from agirace.runs.spending import open_gateway, spent_on
 from agirace.runs.waiting import wait_for
+from agirace.saving import inside
 from agirace.seats.model import ModelSeat
 from agirace.seats.prompting import Prompt
 
@@ -34,7 +35,12 @@ class Consultant:
 
 
 def consult[T](
-    stem: Path, setup: Setup, access: Access, specs: Collection[str], work: Callable[[Consultant], Awaitable[T]]
+    stem: Path,
+    setup: Setup,
+    access: Access,
+    specs: Collection[str],
+    work: Callable[[Consultant], Awaitable[T]],
+    most: float | None = None,
 ) -> tuple[T, dict[str, Any]]:
     """Do `work`, keeping its calls in the folder STEM.calls. Returns its result and `specs`' usage; raises Paused.
 
@@ -42,12 +48,13 @@ def consult[T](
     before it raises, as `gather_all` does.
     """
     check_ready(specs, access)
-    folder = stem.with_name(stem.name + SIDE_CALLS)
+    folder = inside(stem.parent, stem.name + SIDE_CALLS)
     with Journal.reopen(folder) if (folder / JOURNAL).exists() else Journal.create(folder, setup) as journal:
-        gateway = open_gateway(access, folder, spent_on(journal.run.calls, access))
+        gateway = open_gateway(access, folder, spent_on(journal.run.calls, access), most)
 
         async def connected() -> T:
             async with gateway:
                 return await work(Consultant(gateway, journal, setup.rules.settings.replies))
 
-        return wait_for(connected(), gateway.stop), totals([call for call in journal.run.calls if call.model in specs])
+        result, calls = wait_for(connected(), gateway.stop), journal.run.calls
+        return result, totals([call for call in calls if call.model in specs]) | doubtful(folder)

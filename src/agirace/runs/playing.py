@@ -20,7 +20,7 @@ from agirace.models.gateway import Gateway
 from agirace.models.keys import check_ready
 from agirace.runs.configure import access_from, recast
 from agirace.runs.options import Layer
-from agirace.runs.spending import open_gateway, spent_on
+from agirace.runs.spending import gateway_for, spent_on
 from agirace.runs.waiting import INTERRUPTED, wait_for
 from agirace.seats.seating import HUMAN, models_in, seats_for
 
@@ -45,7 +45,7 @@ def start(setup: Setup, access: Access, out: str | Path | None = None, entries: 
 
 
 def stored_access(run: Run) -> Access:
-    return convert(run.sittings[-1].access, Access) if run.sittings else Access()
+    return convert(run.sittings[-1].access | {"address_given": False}, Access) if run.sittings else Access()
 
 
 def take_up(directory: str | Path, layer: Layer) -> tuple[Journal, Access]:
@@ -113,7 +113,7 @@ def play_out(journal: Journal, access: Access) -> Run:
         if not models_in(run.setup.cast):
             without_waiting(play(journal, None))
             return run
-        gateway = open_gateway(access, run.directory, spent_on(run.own_calls, access))
+        gateway = gateway_for(run, access)
 
         async def connected() -> None:
             async with gateway:

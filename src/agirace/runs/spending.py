@@ -8,11 +8,15 @@ from typing import NamedTuple
 
 from agirace.errors import BadInput
 from agirace.game.entries import Call
+from agirace.game.journal import STUDY_FILE
+from agirace.game.run import Run
+from agirace.game.setup import Setup
+from agirace.ledger import Ledger
 from agirace.models.calls import Access
 from agirace.models.gateway import Gateway
 from agirace.models.prices import price
-
-LOST_FILE = "lost_calls.txt"
+from agirace.runs.estimate import estimate, planned_calls
+from agirace.seats.seating import models_in
 
 
 class Bill(NamedTuple):
@@ -39,21 +43,31 @@ def spent_on(calls: Iterable[Call | Bill], access: Access) -> float:
     return fsum(map(cost, calls))
 
 
-def lost_in(folder: Path) -> float:
-    """The most that the calls which never came back can have been billed."""
-    path = folder / LOST_FILE
-    try:
-        return fsum(map(float, path.read_bytes().split())) if path.exists() else 0.0
-    except (OSError, ValueError) as error:
-        raise BadInput(f"{path}: cannot be read ({error}). Mend it, or delete it.") from None
+def paying_folder(directory: Path) -> Path:
+    """The folder whose ledger a run draws on: its study's, if it is one of a study's games."""
+    above = directory.resolve().parent
+    return above.parent if above.name == "games" and (above.parent / STUDY_FILE).is_file() else directory
 
 
-def open_gateway(access: Access, folder: Path, spent: float, lost: float | None = None) -> Gateway:
-    """`folder` keeps its pending batches and its lost calls. `lost` is its part of the earlier ones, if not all."""
+def open_ledger(folder: Path, spent: float) -> Ledger:
+    ledger = Ledger(folder)
+    if spent:
+        with suppress(OSError), ledger.editing():  # a ledger that cannot be written stops the first call
+            ledger.count_stored(spent)
+    return ledger
 
-    def note_lost(usd: float) -> None:
-        with suppress(OSError), (folder / LOST_FILE).open("a") as file:
-            file.write(f"\n{usd:.9f}")
 
-    lost = lost_in(folder) if lost is None else lost
-    return Gateway(access, spent=spent, lost=lost, on_lost=note_lost, batch_dir=folder / "batches")
+def open_gateway(access: Access, folder: Path, spent: float, most: float | None) -> Gateway:
+    """`spent` is what the folder's stored calls cost, and `most` the estimate's bound on the work that is left."""
+    ledger = open_ledger(folder, spent)
+    bound = None if most is None else ledger.committed + most
+    return Gateway(access, ledger, bound=bound, batch_dir=folder / "batches")
+
+
+def gateway_for(run: Run, access: Access) -> Gateway:
+    most = estimate(planned_calls(run.setup, run.years), access)["usd_high"] if is_priced(run.setup, access) else None
+    return open_gateway(access, paying_folder(run.directory), spent_on(run.own_calls, access), most)
+
+
+def is_priced(setup: Setup, access: Access) -> bool:
+    return all(price(spec, 1, 1, stated=access.prices) is not None for spec in models_in(setup.cast))

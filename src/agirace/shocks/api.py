@@ -147,6 +147,7 @@ def _draft(
         access,
         [drafter, *jurors],
         lambda consultant: drafting.Desk(setup, drafter, jurors, consultant).candidates(articles),
+        expected["usd_high"],
     )
     kept = drafting.select(candidates, own.min_plausibility, own.events)
     scenario = drafting.scenario_of(kept, name[:200], setup.rules.world.name, drafter, jurors)

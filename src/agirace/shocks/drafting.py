@@ -62,12 +62,14 @@ def portions(articles: Sequence[Article]) -> Iterator[list[Passage]]:
 
 def planned_calls(setup: Setup, articles: Sequence[Article], drafter: str, jurors: list[str]) -> list[PlannedCall]:
     """If every call drafts as many events as it may, and each is rated."""
-    calls = []
+    calls, replies = [], setup.rules.settings.replies
     for passages in portions(articles):
         event = {"year": setup.first_year, "name": "", "description": "x" * _EVENT_BYTES}
         rating = rating_prompt(setup.rules, event, passages[0].text)
-        calls.append(planned(drafter, drafting_prompt(setup, passages, drafter), EVENTS_PER_CALL * _EVENT_BYTES))
-        calls += [planned(juror, rating, _RATING_BYTES) for juror in jurors] * EVENTS_PER_CALL
+        calls.append(
+            planned(drafter, drafting_prompt(setup, passages, drafter), EVENTS_PER_CALL * _EVENT_BYTES, replies)
+        )
+        calls += [planned(juror, rating, _RATING_BYTES, replies) for juror in jurors] * EVENTS_PER_CALL
     return calls
 
 

@@ -3,13 +3,15 @@
 from pathlib import Path
 from typing import Any
 
+from agirace import formatting
 from agirace.analysis.findings import trajectories
 from agirace.game.run import SCRIPTED
 from agirace.game.setup import Setup
-from agirace.reports import charts, wording
+from agirace.reports import charts
 from agirace.reports.document import Document
 from agirace.reports.figure import Figure
 from agirace.reports.pages import environment
+from agirace.saving import write_whole
 from agirace.shocks.aims import AIMS
 from agirace.shocks.catalogue import CATALOGUE
 from agirace.shocks.draft_prompts import describe_shifts
@@ -34,7 +36,7 @@ def write_report(search: Search, setup: Setup) -> None:
     }
     body = environment(Path(__file__).parent / "templates").get_template("search.html")
     document = Document(search.directory, title, True, body, context, {"finalists": _figures(search, found)})  # type: ignore[arg-type]
-    (search.directory / REPORT).write_text(document.offline_page(), "utf-8", errors="replace")
+    write_whole(search.directory / REPORT, document.offline_page().encode(errors="replace"))
 
 
 def _figures(search: Search, found: dict[str, Any]) -> list[Figure]:
@@ -58,7 +60,9 @@ def _figures(search: Search, found: dict[str, Any]) -> list[Figure]:
 
     figures = [effects("effects", "On fresh seeds, scripted", [(*each, each[1]) for each in ranked], SCRIPTED)]
     if on_models := [(rank, row, row["on_models"]) for rank, row in ranked if row["on_models"]]:
-        figures.append(effects("on_models", f"Played by {wording.listed(found['models']['players'])}", on_models, ""))
+        figures.append(
+            effects("on_models", f"Played by {formatting.listed(found['models']['players'])}", on_models, "")
+        )
 
     study = open_study(search.directory / "scripted")
     ranks = {row["arm"]: rank for rank, row in ranked}
@@ -74,7 +78,7 @@ def _figures(search: Search, found: dict[str, Any]) -> list[Figure]:
     if rows:
         spec = charts.lines(series, digits=digits)
         figures.append(
-            Figure("years", f"{wording.words(outcome)} by year, scripted", spec, "Means over the fresh seeds.")
+            Figure("years", f"{formatting.words(outcome)} by year, scripted", spec, "Means over the fresh seeds.")
         )
     return figures
 

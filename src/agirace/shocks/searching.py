@@ -82,7 +82,7 @@ def most_cost(record: Record) -> dict[str, Any]:
 
     setup, access = configure([Layer.of(record.game | record.access)])
     games = record.plan["model_replicates"] * (record.plan["finalists"] + 1)
-    return {name: amount and amount * games for name, amount in estimate(planned_calls(setup), access).items()}
+    return estimate(planned_calls(setup), access, games)
 
 
 def begin(record: Record, out: str | Path | None, progress: Progress) -> Search:
@@ -125,8 +125,11 @@ class _Sitting:
     def __init__(self, search: Search, access: dict[str, Any], progress: Progress) -> None:
         self.search, self.record, self._progress = search, search.record, progress
         self.record.access |= access
+        self._given = access
         self._plan = plan = Plan.read(self.record.plan, SEARCH_FILE)
-        self._asked, self._access = configure([Layer.of(self.record.game | self.record.access, SEARCH_FILE)])
+        self._asked, self._access = configure(
+            [Layer.of(self.record.game | self.record.access, SEARCH_FILE), Layer.of(access)]
+        )
         labs = {lab: plan.script if is_model(spec) else spec for lab, spec in self._asked.cast.labs.items()}
         jurors = ["scripted:rubric" if is_model(spec) else spec for spec in self._asked.cast.jurors]
         self._setup: Setup = replace(self._asked, cast=Cast(labs, jurors), makers={})
@@ -185,7 +188,7 @@ class _Sitting:
 
     def _study(self, folder: str, cast: Any, arms: list[str], replicates: int, access: dict[str, Any]) -> Study:
         scenarios = {arm: scenario_with(self._setup, self.search.finalists[arm], arm) for arm in arms}
-        game = self.record.game | {"cast": cast}
+        game = self.record.game | self.record.access | {"cast": cast}
         played = confirming.play(
             self.search.directory / folder, game, scenarios, self._plan.outcome, replicates, access
         )
@@ -232,7 +235,7 @@ class _Sitting:
             self.record.on_models = {"notes": ["No finalist was confirmed on scripts, so no model was called."]}
             return
         self._progress(f"Measuring the finalists on {', '.join(models)}")
-        played = self._study("models", self.record.game["cast"], arms, self._plan.model_replicates, self.record.access)
+        played = self._study("models", self.record.game["cast"], arms, self._plan.model_replicates, self._given)
         about = {"players": played.players, "scripted": played.scripted, "usage": played.to_json()["usage"]}
         # Games that a budget cut short are no fair sample, so a paused study gives no figures.
         self.record.on_models = about | ({} if played.pause_reason else confirming.effects(played, self._harm))

@@ -1,7 +1,8 @@
 """The verbs for studies. Keyword options are those of `run`, such as `cast="frontier", budget=50`."""
 
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace as replace_access
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -18,6 +19,7 @@ from agirace.game.setup import Cast
 from agirace.models.calls import Access
 from agirace.runs.options import COMMAND_LINE, Layer
 from agirace.runs.playing import RUNS, check_playable, play_out
+from agirace.runs.spending import open_ledger
 from agirace.seats.seating import is_model
 from agirace.studies import amending, own_outcomes, planning
 from agirace.studies.designing import Pairs, design_study, model_pairs
@@ -86,8 +88,18 @@ def resume_study(
         spent_in(stored.summaries.values(), design.access)  # so that a budget which cannot be kept is never stored
         del stored  # the sitting reads the summaries anew
         cluster = _ready(directory, design, dask, held) if design.finished < design.size else None
-        functions = own_outcomes.unchanged_functions(directory, design)
+        functions = own_outcomes.unchanged_functions(design)
         return Sitting(directory, design, cluster, watcher and watcher(directory, design)).play(functions)
+
+
+@contextmanager
+def paying_for_a_game(directory: Path, budget: float | None) -> Iterator[float | None]:
+    """Hold a study while one of its games is played by itself, and give the cap on the whole of it."""
+    with ExitStack() as held:
+        stored = _take_up(directory, held)
+        access = stored.design.access if budget is None else replace_access(stored.design.access, budget=budget)
+        open_ledger(directory, spent_in(stored.summaries.values(), access))
+        yield access.budget
 
 
 def measure(directory: Place, *outcomes: Any) -> Study:
@@ -100,7 +112,8 @@ def measure(directory: Place, *outcomes: Any) -> Study:
         names, own = own_outcomes.read_outcomes(written, [arm.playable for arm in design.arms], Path(), COMMAND_LINE)
         if added := [name for name in names if name not in design.outcomes]:
             amending.record(design, "outcomes", f"these outcomes were added: {', '.join(added)}")
-        if changed := [name for name, (origin, _) in own.items() if design.own_outcomes.get(name, origin) != origin]:
+        earlier = design.own_outcomes
+        if changed := [name for name, (origin, _) in own.items() if earlier.get(name, origin).sha256 != origin.sha256]:
             amending.record(design, "outcomes", f"these outcomes were defined anew: {', '.join(changed)}")
         design.outcomes += added
         design.own_outcomes |= {name: origin for name, (origin, _) in own.items()}

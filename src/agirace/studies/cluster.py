@@ -17,9 +17,10 @@ from agirace.errors import BadInput
 from agirace.models.calls import Access
 from agirace.models.keys import check_ready
 from agirace.runs.waiting import INTERRUPTED
+from agirace.runs.workers import install, plugins
 from agirace.seats.seating import is_model
 from agirace.studies.dividing import Share
-from agirace.studies.share_player import TICK, play_share
+from agirace.studies.share_player import TICK, Stop, play_share
 
 _CONNECT_SECONDS = 10
 _RESTART_SECONDS = 60
@@ -59,11 +60,11 @@ class Cluster:
             if problem:
                 raise BadInput(f"--dask: the worker {worker}: {problem}")
 
-    async def play(self, shares: Sequence[Share], told_to_stop: Callable[[], str | None]) -> list[str | None]:
+    async def play(self, shares: Sequence[Share], told_to_stop: Callable[[], str | None]) -> list[Stop | None]:
         """Dask gives a dead worker's share to another, which goes on from the journals."""
         futures = [
             self._client.submit(
-                _play, msgspec.json.encode(share), workers=[worker], allow_other_workers=True, pure=False
+                _play, msgspec.json.encode(share), plugins(), workers=[worker], allow_other_workers=True, pure=False
             )
             for share, worker in zip(shares, self.workers * len(shares), strict=False)
         ]
@@ -72,14 +73,14 @@ class Cluster:
             while not all(future.done() for future in futures):
                 await asyncio.sleep(TICK)
                 if reason := told_to_stop():
-                    return [reason]
+                    return [Stop(reason)]
                 if self.workers:
                     staffed = time.monotonic()
                 elif time.monotonic() - staffed > _RESTART_SECONDS:
-                    return ["The cluster has no workers left. Start some, then resume."]
+                    return [Stop("The cluster has no workers left. Start some, then resume.")]
             return [future.result() for future in futures]
         except Exception as error:
-            return [f"The cluster failed ({type(error).__name__}: {error}). Resume to go on."]
+            return [Stop(f"The cluster failed ({type(error).__name__}: {error}). Resume to go on.")]
         finally:
             for future in futures:
                 future.release()
@@ -97,7 +98,9 @@ def _problem(version: str, probe: str, models: list[str], access: bytes) -> str 
     return None
 
 
-def _play(share: bytes) -> str | None:
+def _play(share: bytes, known: bytes | None) -> Stop | None:
+    if known:
+        install(known)
     tasks, key = get_worker().state.tasks, get_worker().get_current_task()
 
     def unwanted() -> str | None:

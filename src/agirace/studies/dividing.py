@@ -1,4 +1,4 @@
-"""Deal a study's unfinished games, its budget and its limit on calls among processes."""
+"""Deal a study's unfinished games and its limit on calls among processes. They all draw on one ledger."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,12 +7,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from agirace.analysis.design import Design, Game
-from agirace.analysis.summaries import Summary, spent_in
+from agirace.analysis.summaries import Summary
 from agirace.models.calls import Access
-from agirace.rules.mechanic import known_mechanics
-from agirace.runs.cores import usable_cores
-from agirace.runs.spending import lost_in
-from agirace.seats.scripted import JUROR_SCRIPTS, LAB_SCRIPTS
+from agirace.runs.workers import plugins, usable_cores
 
 DEFAULT_CONCURRENCY = 256
 WORK = ".work"
@@ -26,11 +23,9 @@ class Share(Struct):
     directory: str
     number: int
     replicates: list[int]
-    access: Access  # with the whole budget
-    withheld: float  # the part of the budget that these replicates may not use
-    lost: float  # their part of what earlier calls that never came back may have cost
-    replicate_usd: float | None  # a generous estimate, where there is a budget
-    modules: list[str]  # that register mechanics and scripts
+    access: Access
+    bound: float | None  # on the ledger's total, from the estimate
+    replicate_usd: float | None  # the likely cost of one replicate in every share
 
     @property
     def desk(self) -> Path:
@@ -38,14 +33,9 @@ class Share(Struct):
         return Path(self.directory, WORK, str(self.number))
 
 
-def added_modules() -> list[str]:
-    classes = (*known_mechanics(), *LAB_SCRIPTS.values(), *JUROR_SCRIPTS.values())
-    return sorted({each.__module__ for each in classes if not each.__module__.startswith("agirace.")})
-
-
 def local_processes(design: Design, games: int) -> int:
     """As many as the work can keep busy."""
-    if "__main__" in added_modules():  # no other process can import what a script or a notebook defines
+    if not plugins():
         return 1
     cores = usable_cores()
     if design.paid:
@@ -55,9 +45,14 @@ def local_processes(design: Design, games: int) -> int:
 
 
 def divide(
-    directory: Path, design: Design, summaries: Mapping[Game, Summary], processes: int, replicate_usd: float | None
+    directory: Path,
+    design: Design,
+    summaries: Mapping[Game, Summary],
+    processes: int,
+    bound: float | None,
+    likely: float | None,
 ) -> list[Share]:
-    """Whole replicates are dealt, so that no arm depends on one machine or one share of the budget."""
+    """Whole replicates are dealt, so that no arm depends on one machine."""
     access = design.access
     open_games = (game for game in design.games() if not (game in summaries and summaries[game].finished))
     replicates = list(dict.fromkeys(game.replicate for game in open_games))
@@ -65,18 +60,9 @@ def divide(
     count = min(processes, len(replicates), calls if design.paid else processes)
     if count and design.paid and (access.batch or (directory / "batches").exists()):
         count = 1  # waves are gathered across all games, and pending ones have one owner
-    left = (access.budget or 0.0) - spent_in(summaries.values(), access)
-    lost = lost_in(directory)
     shares = []
     for number in range(count):
-        own, withheld = replicates[number::count], 0.0
-        part = len(own) / len(replicates)
-        if access.budget is not None:
-            games = (Game(replicate, arm) for replicate in own for arm in range(len(design.arms)))
-            spent = spent_in((summaries[game] for game in games if game in summaries), access)
-            withheld = access.budget - spent - left * part
         limits = replace(access, concurrency=len(range(number, calls, count))) if count > 1 else access
-        shares.append(
-            Share(str(directory.resolve()), number, own, limits, withheld, lost * part, replicate_usd, added_modules())
-        )
+        usd = likely and likely * count / design.replicates
+        shares.append(Share(str(directory.resolve()), number, replicates[number::count], limits, bound, usd))
     return shares

@@ -15,6 +15,7 @@ from agirace.files import read_bytes
 from agirace.forms import plain
 from agirace.game.run import Run
 from agirace.game.setup import Setup
+from agirace.signing import signature
 
 Function = Callable[[Run], Any]
 
@@ -60,7 +61,8 @@ def _function(given: Function | str, base: Path, source: str) -> tuple[OwnOutcom
         return OwnOutcome(None, getattr(given, "__name__", "own").strip("<>"), ""), given
     file, _, name = given.strip().rpartition(":")
     path = (base / Path(file).expanduser()).resolve()
-    origin = OwnOutcome(str(path), name, sha256(read_bytes(path)).hexdigest())
+    digest = sha256(read_bytes(path)).hexdigest()
+    origin = OwnOutcome(str(path), name, digest, signature(str(path), name, digest))
     try:
         found = {key: value for key, value in runpy.run_path(str(path)).items() if callable(value)}
     except Exception as error:
@@ -70,12 +72,12 @@ def _function(given: Function | str, base: Path, source: str) -> tuple[OwnOutcom
     return origin, found[name]
 
 
-def unchanged_functions(directory: Path, design: Design) -> dict[str, Function]:
-    """Those whose file is where it was and as it was. One inside the study's folder may have come with it."""
+def unchanged_functions(design: Design) -> dict[str, Function]:
+    """Those whose file this user named, and is where it was and as it was. Any other may have come with the study."""
     functions = {}
     for name, origin in design.own_outcomes.items():
         path = Path(origin.file or "")
-        trusted = path.is_absolute() and path == path.resolve() and not path.is_relative_to(directory.resolve())
+        trusted = origin.signature == signature(origin.file, origin.function, origin.sha256)
         if trusted and path.is_file() and sha256(read_bytes(path)).hexdigest() == origin.sha256:
             functions[name] = _function(f"{path}:{origin.function}", Path(), name)[1]
     return functions

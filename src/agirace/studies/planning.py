@@ -26,7 +26,7 @@ def study_cost(design: Design) -> dict[str, Any]:
         for call in planned_calls(arm.playable)
         if call.year >= arm.playable.first_year + arm.shared_years
     ]
-    return {name: amount and amount * design.replicates for name, amount in estimate(calls, design.access).items()}
+    return estimate(calls, design.access, design.replicates)
 
 
 def plan(design: Design) -> dict[str, Any]:

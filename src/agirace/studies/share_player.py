@@ -1,10 +1,8 @@
 """Play one process's share of a study: replicate by replicate, with the arms of each in a shuffled order."""
 
 import asyncio
-import time
 from collections.abc import Callable, Coroutine
 from contextlib import AsyncExitStack, suppress
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +10,21 @@ import msgspec
 from msgspec import Struct
 
 from agirace.analysis.design import Design, Game
-from agirace.analysis.summaries import Summariser, journal_size, keep, read_summaries, spent_in
-from agirace.errors import BadInput, Paused
+from agirace.analysis.summaries import Summariser, journal_size, keep, read_summaries
+from agirace.errors import BadInput, Busy, Paused
 from agirace.game.entries import Call, Entry, Played
 from agirace.game.journal import Journal, lock
 from agirace.game.run import Run
 from agirace.game.table import gather_all
+from agirace.ledger import Ledger
+from agirace.models.gateway import Gateway
 from agirace.models.limits import allow_open_files
 from agirace.rules.chance import shuffled
 from agirace.runs.forking import fork_entries
 from agirace.runs.playing import begin_sitting, play
-from agirace.runs.spending import open_gateway
-from agirace.runs.waiting import GRACE_SECONDS
+from agirace.runs.waiting import INTERRUPTED
+from agirace.runs.workers import released
+from agirace.saving import write_whole
 from agirace.studies.dividing import DEFAULT_CONCURRENCY, Share
 
 TICK = 0.2
@@ -39,50 +40,56 @@ class Progress(Struct):
     years: int = 0
     calls: int = 0
     usd: float = 0.0
+    in_flight: int = 0
 
 
-async def play_share(share: Share, told_to_stop: Callable[[], str | None]) -> str | None:
-    """Returns why it stopped early, if it did. Once told to stop, it waits a while for the calls in flight."""
-    for module in share.modules:
-        import_module(module)
+class Stop(Struct):
+    """Why a share ended early."""
+
+    reason: str
+    out_of_budget: bool = False
+
+
+async def play_share(share: Share, told_to_stop: Callable[[], str | None]) -> Stop | None:
+    """Once told to stop, it waits for the calls in flight."""
     try:
         async with AsyncExitStack() as closing:
             share.desk.mkdir(parents=True, exist_ok=True)
             await hold(share.desk, closing)
             if reason := told_to_stop():
-                return reason
+                return Stop(reason)
             player = _Player(share)
             if player.gateway:
                 await closing.enter_async_context(player.gateway)
-            work, deadline = asyncio.create_task(player.play_all()), None
+            work = asyncio.create_task(player.play_all())
             try:
                 while not (await asyncio.wait([work], timeout=TICK))[0]:
-                    player.report()
                     if reason := told_to_stop():
                         player.stop(reason)
-                        if time.monotonic() > (deadline := deadline or time.monotonic() + GRACE_SECONDS):
-                            return reason
+                    player.report()
             finally:
                 work.cancel()
                 await asyncio.wait([work])
                 player.report()
             work.result()
-            return player.stopped
+            return (
+                Stop(player.stopped, bool(player.gateway and player.gateway.budget.reached)) if player.stopped else None
+            )
     except (Paused, BadInput, OSError) as problem:
-        return str(problem)
+        return Stop(str(problem))
+
+
+def play_in_worker(share: Share) -> Stop | None:
+    return asyncio.run(play_share(share, lambda: INTERRUPTED if released.is_set() else None))
 
 
 async def hold(desk: Path, closing: AsyncExitStack) -> None:
-    """Lock a share's desk. A worker that has lost its parent may need a moment to store its last replies."""
-    deadline = time.monotonic() + 2 * GRACE_SECONDS
+    """Lock a share's desk. A worker that has lost its parent holds it until its last replies are stored."""
     while True:
-        try:
+        with suppress(Busy):
             closing.callback(lock(desk).release)
             return
-        except BadInput:
-            if time.monotonic() > deadline:
-                raise
-            await asyncio.sleep(TICK)
+        await asyncio.sleep(TICK)
 
 
 class _Player:
@@ -102,8 +109,8 @@ class _Player:
         self._begun, self._finished = set(begun), {game for game, summary in begun.items() if summary.finished}
         self.gateway = None
         if design.paid:
-            spent = share.withheld + spent_in(begun.values(), share.access)
-            self.gateway = open_gateway(share.access, self._directory, spent, share.lost)
+            ledger, batches = Ledger(self._directory), self._directory / "batches"
+            self.gateway = Gateway(share.access, ledger, bound=share.bound, batch_dir=batches)
 
     @property
     def stopped(self) -> str | None:
@@ -115,8 +122,9 @@ class _Player:
             self.gateway.stop(reason)
 
     def report(self) -> None:
+        self._progress.in_flight = self.gateway.sending if self.gateway else 0
         with suppress(OSError):
-            (self._share.desk / PROGRESS).write_bytes(msgspec.json.encode(self._progress))
+            write_whole(self._share.desk / PROGRESS, msgspec.json.encode(self._progress))
 
     async def play_all(self) -> None:
         design, playing = self._design, set[asyncio.Task[None]]()
@@ -152,7 +160,7 @@ class _Player:
             return 1
         games: float = MOST_GAMES if access.batch else (access.concurrency or DEFAULT_CONCURRENCY) / 2
         if access.budget is not None and self._share.replicate_usd:
-            games = min(games, arms * (access.budget - self.gateway.spent) / self._share.replicate_usd)
+            games = min(games, arms * (access.budget - self.gateway.budget.ledger.paid) / self._share.replicate_usd)
         return min(max(games, arms), MOST_GAMES)
 
     async def _play(self, game: Game, parent: Run | None = None) -> None:

@@ -1,8 +1,10 @@
-"""One sitting of a study: divide what is left, play the shares, and pool a budget that some left unused."""
+"""One sitting of a study: divide what is left, and play the shares."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AsyncExitStack, suppress
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, closing, suppress
+from functools import partial
 from pathlib import Path
 from shutil import rmtree
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,13 +13,15 @@ import msgspec
 
 from agirace.analysis.design import Design, Game
 from agirace.analysis.study import Study
-from agirace.analysis.summaries import SUMMARIES, Summary, read_summaries
+from agirace.analysis.summaries import SUMMARIES, Summary, read_summaries, spent_in
+from agirace.errors import Paused
+from agirace.runs.spending import open_ledger
 from agirace.runs.waiting import INTERRUPTED, wait_for
+from agirace.runs.workers import Worker
 from agirace.studies import own_outcomes
 from agirace.studies.dividing import WORK, Share, divide, local_processes
 from agirace.studies.planning import study_cost
-from agirace.studies.share_player import PROGRESS, TICK, Progress, hold, play_share
-from agirace.studies.worker import play_in_process
+from agirace.studies.share_player import PROGRESS, TICK, Progress, Stop, hold, play_in_worker, play_share
 
 if TYPE_CHECKING:
     from agirace.studies.cluster import Cluster
@@ -64,42 +68,53 @@ class Sitting:
         study.summaries = self._summaries
         return study
 
-    def _interrupt(self, reason: str) -> None:
+    def _interrupt(self, reason: str) -> int:
         self._interrupted = reason
+        return sum(each.in_flight for each in self._progress())
+
+    def _progress(self) -> Iterator[Progress]:
+        for path in (self._directory / WORK).glob(f"*/{PROGRESS}"):
+            with suppress(OSError, msgspec.DecodeError):
+                yield msgspec.json.decode(path.read_bytes(), type=Progress)
 
     async def _play(self) -> str | None:
         design = self._design
         await self._take_stock()
         unfinished = design.size - sum(summary.finished for summary in self._summaries.values())
         processes = len(self._cluster.workers) if self._cluster else local_processes(design, unfinished)
-        whole = study_cost(design)["usd_high"] if unfinished and design.access.budget is not None else None
-        cost = whole and whole / design.replicates
-        reasons = await self._round(max(processes, 1), cost)
-        short = ["--budget" in reason for reason in reasons if reason]
-        if len(reasons) > 1 and short and all(short):
-            reasons = await self._round(1, cost)
+        bound = likely = None
+        if unfinished and design.paid:
+            cost, ledger = (
+                study_cost(design),
+                open_ledger(self._directory, spent_in(self._summaries.values(), design.access)),
+            )
+            likely, bound = cost["usd"], None if cost["usd"] is None else ledger.committed + cost["usd_high"]
+        stops = await self._round(max(processes, 1), bound, likely)
+        # A share stops when its next call does not fit beside the others' calls, which may since have cost less.
+        if len(stops) > 1 and any(stops) and all(stop.out_of_budget for stop in stops if stop):
+            stops = await self._round(1, bound, likely)
         paused = (summary.pause_reason for summary in self._summaries.values() if not summary.finished)
-        return self._interrupted or next(filter(None, (*reasons, *paused)), None)
+        return self._interrupted or next(filter(None, (*(stop.reason for stop in stops if stop), *paused)), None)
 
     async def _take_stock(self) -> None:
         """Wait until no worker of this or an earlier sitting is writing, then read where every game stands."""
-        async with AsyncExitStack() as closing:
+        async with AsyncExitStack() as desks:
             for desk in (self._directory / WORK).glob("*/"):
-                await hold(desk, closing)
+                await hold(desk, desks)
         rmtree(self._directory / WORK, ignore_errors=True)
         self._summaries = {}  # so that two copies are never in memory
         self._summaries = read_summaries(self._directory, self._design, writer=WRITER)
 
-    async def _round(self, processes: int, replicate_usd: float | None) -> list[str | None]:
-        shares = divide(self._directory, self._design, self._summaries, processes, replicate_usd)
+    async def _round(self, processes: int, bound: float | None, likely: float | None) -> list[Stop | None]:
+        shares = divide(self._directory, self._design, self._summaries, processes, bound, likely)
         if not shares or self._interrupted:
             return []
-        watching = asyncio.create_task(self._report(shares, self._watch)) if self._watch else None
+        watching = asyncio.create_task(self._report(self._watch)) if self._watch else None
         try:
             if self._cluster:
                 reasons = await self._cluster.play(shares, lambda: self._interrupted)
             else:
-                others = [play_in_process(share, lambda: self._interrupted) for share in shares[1:]]
+                others = map(self._in_worker, shares[1:])
                 reasons = await asyncio.gather(*others, play_share(shares[0], lambda: self._interrupted))
         finally:
             if watching:
@@ -109,13 +124,21 @@ class Sitting:
             self._watch(self._tally(self._so_far(), []))
         return reasons
 
-    async def _report(self, shares: Sequence[Share], watch: Watch) -> None:
-        earlier, latest = self._so_far(), dict[int, Progress]()
+    async def _in_worker(self, share: Share) -> Stop | None:
+        with ThreadPoolExecutor(1) as thread, closing(Worker()) as worker:
+            playing = asyncio.wrap_future(thread.submit(worker.call, partial(play_in_worker, share)))
+            while not (await asyncio.wait([playing], timeout=TICK))[0]:
+                if self._interrupted:
+                    worker.release()
+            try:
+                return playing.result()
+            except Paused as ended:
+                return Stop(str(ended))
+
+    async def _report(self, watch: Watch) -> None:
+        earlier = self._so_far()
         while True:
-            for share in shares:
-                with suppress(OSError, msgspec.DecodeError):
-                    latest[share.number] = msgspec.json.decode((share.desk / PROGRESS).read_bytes(), type=Progress)
-            watch(self._tally(earlier, list(latest.values())))
+            watch(self._tally(earlier, list(self._progress())))
             await asyncio.sleep(TICK)
 
     def _so_far(self) -> Progress:
@@ -129,6 +152,6 @@ class Sitting:
 
     def _tally(self, earlier: Progress, shares: list[Progress]) -> Tally:
         design = self._design
-        games, years, calls, usd = map(sum, zip(*map(msgspec.structs.astuple, (earlier, *shares)), strict=True))
+        games, years, calls, usd, _ = map(sum, zip(*map(msgspec.structs.astuple, (earlier, *shares)), strict=True))
         planned = design.replicates * sum(arm.setup["years"] - arm.shared_years for arm in design.arms)
         return Tally(design.size, games, max(games / design.size, years / planned), calls, usd)

@@ -51,9 +51,14 @@ def serve(
         )
         server = Server(config)
         url = f"http://{f'[{name}]' if ':' in name else name}:{port}/"
+
+        def stop(_: str) -> int:
+            server.should_exit = True
+            return sum(room.thinking.total() for room in app.state.lobby.rooms.values())
+
         with suppress(KeyboardInterrupt):
             on_ready({"directory": str(root), "url": url, "host_url": f"{url}host?token={app.state.host_token}"})
-            wait_for(server.serve([listener]), lambda _: setattr(server, "should_exit", True))
+            wait_for(server.serve([listener]), stop)
 
 
 def _listen(host: str, port: int) -> socket.socket:

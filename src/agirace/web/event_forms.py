@@ -6,8 +6,8 @@ from typing import Any
 
 from agirace.errors import BadInput, suggest
 from agirace.files import built_in
+from agirace.formatting import words
 from agirace.forms import Form, Number
-from agirace.reports.wording import words
 from agirace.rules.scenario import Event
 from agirace.saving import SUFFIXES
 from agirace.web.exchange import Remarks

@@ -12,8 +12,8 @@ from markupsafe import Markup
 from starlette.responses import HTMLResponse, JSONResponse
 
 from agirace.errors import BadInput
+from agirace.formatting import number
 from agirace.reports.pages import environment
-from agirace.reports.wording import number
 from agirace.rules.actions import fields_of
 from agirace.rules.state import figure_of
 from agirace.web.lobby import Lobby

@@ -1,10 +1,10 @@
 """The host's desk: the list of games, and one game watched live with its controls."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 from fastapi import APIRouter, Request
-from pydantic import Field
+from pydantic import Field, model_validator
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import Response
 
@@ -12,24 +12,35 @@ from agirace.errors import BadInput
 from agirace.forms import Form, Number
 from agirace.game.entries import JOURNAL
 from agirace.game.questions import split_key
-from agirace.game.results import totals
+from agirace.game.results import doubtful, totals
 from agirace.reports.dossier import Dossier
 from agirace.reports.run_figures import run_figures
 from agirace.rules.rulebook import Rules
 from agirace.rules.scenario import EVERYONE
-from agirace.runs.playing import stored_access
+from agirace.runs.configure import access_from
+from agirace.runs.options import Layer
 from agirace.shocks.catalogue import CATALOGUE, Strike, shock_named
 from agirace.web.event_forms import event_from_form, filled, place_error
 from agirace.web.exchange import Games, Posted, Remarks, page, shifts_in_words
 from agirace.web.people import FOR_GOOD
-from agirace.web.setups import Pace, cost_in_words
+from agirace.web.setups import Cap, Pace, cost_in_words
 from agirace.web.vault import HOST, SCREEN
 
 router = APIRouter(prefix="/host")
 
 
 class _Resumption(Form):
-    budget: Number | None = Field(None, ge=0)
+    """An empty box changes nothing, so a page that is out of date cannot lift or restore a cap."""
+
+    budget: Cap = None
+    no_cap: bool = False
+    base_url: str | None = None
+
+    @model_validator(mode="after")
+    def _one_choice(self) -> Self:
+        if self.no_cap and self.budget is not None:
+            raise ValueError("Give a cap or lift it, not both.")
+        return self
 
 
 class _ReadyShock(Form):
@@ -53,7 +64,7 @@ def desk(request: Request, lobby: Games) -> Response:
 @router.get("/games/{game}")
 async def watch(request: Request, lobby: Games, game: str) -> Response:
     room = await lobby.room(game)
-    run, access = room.run, stored_access(room.run)
+    run, access = room.run, room.access
     cost = None
     if room.is_paid and room.is_paused:
         cost = await run_in_threadpool(cost_in_words, run.setup, access, run.years[:])
@@ -67,7 +78,7 @@ async def watch(request: Request, lobby: Games, game: str) -> Response:
         screen=SCREEN,
         edition=room.edition(HOST),
         answers=[(split_key(key), each) for key, each in run.answers.items() if key.startswith(f"{run.next_year}/")],
-        usage=totals(run.own_calls),
+        usage=totals(run.own_calls) | doubtful(run.directory),
         access=access,
         cost=cost,
         d=dossier,
@@ -92,11 +103,12 @@ async def pause(lobby: Games, game: str) -> Response:
 async def resume(lobby: Games, game: str, data: Posted) -> Response:
     room = await lobby.room(game)
     try:
-        # An emptied box lifts the cap. A request without the box keeps it.
-        cap = _Resumption.read(filled(data), "").model_dump() if "budget" in data else {}
-        await room.resume(replace(stored_access(room.run), **cap))
+        asked = _Resumption.read(filled(data), "")
+        access = access_from([Layer.of({"budget": asked.budget, "base_url": asked.base_url})], room.access)
+        access = replace(access, address_given=access.address_given or room.access.address_given)
+        await room.resume(replace(access, budget=None) if asked.no_cap else access)
     except BadInput as error:
-        return Remarks({"": str(error)}).send()
+        return place_error(str(error)).send()
     return Remarks().send()
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from fastapi import HTTPException
 from starlette.responses import StreamingResponse
+from starlette.types import Receive, Scope, Send
 
 from agirace.game.entries import JOURNAL, Entry
 from agirace.game.journal import Journal, new_folder
@@ -70,7 +71,7 @@ class Lobby:
         game = f"{kind}{time.time_ns() // 1000:x}{secrets.token_hex(2)}"
         kept = Ledger(game, folder.name, tokens={seat: new_token() for seat in [*seats, SCREEN]}, **ledger)  # type: ignore[arg-type]
         self.vault.write(kept)
-        self.rooms[game] = Room(kept, journal, self.vault)
+        self.rooms[game] = Room(kept, journal, self.vault, access)
         return self.rooms[game]
 
     async def seat(self, game: str, token: str) -> tuple[Room, str]:
@@ -111,30 +112,34 @@ class Lobby:
         )
         if room.viewers[seat] >= MAX_SEAT_STREAMS or streams >= MAX_STREAMS:
             raise HTTPException(429, "Too many pages are open on this server.")
+        room.viewers[seat] += 1  # at once, or requests that arrive together would all pass the limit
+        if room.viewers[seat] == 1 and not room.ledger.is_solo:
+            room.announce()  # the host sees who is here
 
         async def events() -> AsyncIterator[str]:
-            room.viewers[seat] += 1
-            if room.viewers[seat] == 1 and not room.ledger.is_solo:
-                room.announce()  # the host sees who is here
-            try:
-                sent = ""
-                while not room.closed:
-                    news = room.news
-                    if sent != (sent := room.edition(seat)):
-                        yield f"data: {sent}\n\n"
-                    while not news.is_set():
-                        try:
-                            await asyncio.wait_for(news.wait(), _HEARTBEAT_SECONDS)
-                        except TimeoutError:
-                            yield ":\n\n"
-                    await asyncio.sleep(_BURST_SECONDS)
-            finally:
-                room.viewers[seat] -= 1
-                room.used_at = time.monotonic()
-                if not room.viewers[seat]:
-                    room.announce()
+            sent = ""
+            while not room.closed:
+                news = room.news
+                if sent != (sent := room.edition(seat)):
+                    yield f"data: {sent}\n\n"
+                while not news.is_set():
+                    try:
+                        await asyncio.wait_for(news.wait(), _HEARTBEAT_SECONDS)
+                    except TimeoutError:
+                        yield ":\n\n"
+                await asyncio.sleep(_BURST_SECONDS)
 
-        return StreamingResponse(events(), media_type="text/event-stream", headers={"x-accel-buffering": "no"})
+        class Counted(StreamingResponse):
+            async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+                try:
+                    await super().__call__(scope, receive, send)
+                finally:
+                    room.viewers[seat] -= 1
+                    room.used_at = time.monotonic()
+                    if not room.viewers[seat]:
+                        room.announce()
+
+        return Counted(events(), media_type="text/event-stream", headers={"x-accel-buffering": "no"})
 
     def unload_idle(self) -> None:
         for room in self._idle():

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from agirace.formatting import count
 from agirace.game.questions import Question
-from agirace.reports.wording import count
 from agirace.rules.actions import Action, ActionField, fields_of
 from agirace.rules.proposals import Checked, check_actions, check_proposal
 from agirace.rules.records import Answer, Proposal

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import asdict, replace
 
+from agirace.formatting import signed, words
 from agirace.mechanics.contracts.actions import ShareHardware
 from agirace.mechanics.fog import Fog
 from agirace.mechanics.supply import Supply
 from agirace.reports import charts
 from agirace.reports.figure import Figure
-from agirace.reports.wording import signed, words
 from agirace.rules.classic import DiminishCompetitor
 from agirace.rules.records import Deed, Happening, Note
 from agirace.rules.rulebook import Rules

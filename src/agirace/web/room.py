@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import Counter
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from hashlib import sha256
 from typing import Any, ClassVar
 
@@ -20,8 +20,7 @@ from agirace.rules.scenario import Scenario
 from agirace.rules.views import LabView, lab_views
 from agirace.rules.year import Year
 from agirace.runs.playing import begin_sitting, check_playable, play, stored_access
-from agirace.runs.spending import open_gateway, spent_on
-from agirace.runs.waiting import GRACE_SECONDS
+from agirace.runs.spending import gateway_for, spent_on
 from agirace.seats.seating import HUMAN, is_model, models_in, seats_for
 from agirace.web.people import People
 from agirace.web.vault import HOST, SCREEN, Ledger, Vault
@@ -35,8 +34,9 @@ _log = logging.getLogger("agirace.web")
 class Room:
     """Lives on the server's event loop, and is only touched from there."""
 
-    def __init__(self, ledger: Ledger, journal: Journal, vault: Vault) -> None:
+    def __init__(self, ledger: Ledger, journal: Journal, vault: Vault, access: Access | None = None) -> None:
         self.ledger, self.journal, self.run, self._vault = ledger, journal, journal.run, vault
+        self.access = access or stored_access(self.run)
         self.people = People(ledger, self.run, self._changed)
         self.thinking = Counter[str]()  # calls under way, by seat
         self.viewers = Counter[str]()  # open event streams, by seat
@@ -90,7 +90,7 @@ class Room:
         ledger, run = self.ledger, self.run
         facts: list[Any] = [run.next_year, run.status, len(run.changes), ledger.paused_at, ledger.stand_ins]
         if seat == HOST:
-            facts += [len(run.answers), len(run.calls), +self.viewers, self.problem]
+            facts += [len(run.answers), len(run.calls), self.access.budget, +self.viewers, self.problem]
         if seat in (HOST, SCREEN):
             facts += [ledger.deadlines, [self.is_deciding(each) for each in run.setup.cast.seats]]
         else:
@@ -122,9 +122,11 @@ class Room:
             await asyncio.wait([self._task])  # calls that were in flight land first
         if (paused_at := self.ledger.paused_at) is None or self.run.finished or self.closed:
             return
-        access = access or stored_access(self.run)
+        access = access or self.access
         check_playable(self.run.setup, access, people=True)
+        spent_on(self.run.own_calls, access)  # so that a cap which cannot be kept is never stored
         begin_sitting(self.journal, access)
+        self.access = access
         self.people.take_places(time.time() - paused_at)
         self.ledger.paused_at = self.problem = None
         self._changed()
@@ -169,8 +171,7 @@ class Room:
         self._stop(BY_SHUTDOWN)
         self.announce()
         if self._task:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._task, GRACE_SECONDS)
+            await asyncio.wait([self._task])  # calls in flight are paid for
         self.journal.close()
 
     def announce(self) -> None:
@@ -202,8 +203,7 @@ class Room:
         run = self.run
         try:
             if self.is_paid:
-                access = stored_access(run)
-                self._gateway = open_gateway(access, run.directory, spent_on(run.own_calls, access))
+                self._gateway = gateway_for(run, self.access)
             async with self._gateway or nullcontext():
                 seats = seats_for(run.setup, self._gateway, self.journal, dict.fromkeys(self.persons, self.people))
                 models = [seat for seat, spec in run.setup.cast.seats.items() if is_model(spec)]

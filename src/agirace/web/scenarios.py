@@ -10,16 +10,17 @@ from starlette.responses import Response
 
 from agirace.errors import BadInput, Paused
 from agirace.files import parse, read_mapping
+from agirace.formatting import cost, count
 from agirace.forms import Form, plain
-from agirace.reports.wording import count
 from agirace.rules.rulebook import Rules
 from agirace.rules.scenario import Scenario
 from agirace.runs.configure import configure
+from agirace.runs.estimate import estimate_in_words
 from agirace.runs.options import Layer
-from agirace.saving import as_text, write_whole
+from agirace.saving import as_text, inside, write_whole
 from agirace.web.event_forms import event_from_form, event_to_form, filled, library, pick, place_error
 from agirace.web.exchange import Games, Posted, Remarks, page
-from agirace.web.setups import estimate_in_words, suggested_models
+from agirace.web.setups import Cap, suggested_models
 
 router = APIRouter(prefix="/host/scenario")
 
@@ -35,7 +36,7 @@ class _Edited(Form):
 class _Drafting(Form):
     model: str
     base_url: str | None = None
-    budget: Any = None
+    budget: Cap = None
 
 
 def _checked(root: Path, world: str, scenario: Any) -> tuple[Scenario, Rules]:
@@ -85,7 +86,7 @@ def save(lobby: Games, data: Posted, world: str = "classic", check: bool = False
     except BadInput as error:
         return place_error(str(error).removeprefix("options: scenario: ")).send()
     stem = "".join(letter if letter.isalnum() else "_" for letter in plain(edited.name))[:60]
-    path = lobby.root / "scenarios" / f"{stem}.yaml"
+    path = inside(lobby.root, "scenarios") / f"{stem}.yaml"
     if path.exists() and not edited.overwrite:
         return Remarks({"name": f"You already have {path.name}. Choose another name, or tick Replace."}).send()
     if check:
@@ -107,16 +108,18 @@ def draft(lobby: Games, data: Posted, world: str = "classic", check: bool = Fals
         text = str(data.pop("text", ""))
         options = _Drafting.read(filled(data), "").model_dump()
         drafted = draft_from_text(
-            text, calls_under=lobby.root / "drafts", world=pick(lobby.root, "worlds", world), plan=check, **options
+            text,
+            calls_under=inside(lobby.root, "drafts"),
+            world=pick(lobby.root, "worlds", world),
+            plan=check,
+            **options,
         )
     except (BadInput, Paused) as error:
         return (Remarks() if check else place_error(str(error).removeprefix("options: "))).send()
     if check:
         return Remarks(notes={"": estimate_in_words(drafted)}).send()
-    usd = drafted["usage"]["usd"]
     report = [
-        f"Drafted by {drafted['drafted_by']}: {count(len(drafted['events']), 'event')} kept, "
-        f"{'at an unknown price' if usd is None else f'for ${usd:,.2f}'}.",
+        f"Drafted by {drafted['drafted_by']}: {count(len(drafted['events']), 'event')} kept, {cost(drafted['usage'])}.",
         *(f"Dropped “{each['name']}”: {each['why']}" for each in drafted["dropped"]),
     ]
     form = _as_form(_checked(lobby.root, world, drafted["scenario"])[0]) if drafted["events"] else None

@@ -1,25 +1,26 @@
 """The form that sets up a game or a fork, and what that will cost."""
 
+import re
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Request
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import Response
 
 from agirace.errors import BadInput
 from agirace.files import locate, read_mapping
-from agirace.forms import Form, Whole
+from agirace.formatting import dollars
+from agirace.forms import Form, Number, Whole
 from agirace.game.entries import JOURNAL, Entry
 from agirace.game.run import Run
 from agirace.game.setup import Setup
 from agirace.models.calls import Access
-from agirace.reports.wording import count
 from agirace.rules.records import YearRecord
 from agirace.rules.settings import flatten, setting_fields
 from agirace.runs.configure import configure
-from agirace.runs.estimate import estimate, planned_calls
+from agirace.runs.estimate import estimate, estimate_in_words, planned_calls
 from agirace.runs.forking import fork_entries, plan_fork
 from agirace.runs.options import Layer
 from agirace.runs.playing import check_playable, stored_access
@@ -31,6 +32,15 @@ from agirace.web.explore.shelf import Shelf
 
 router = APIRouter(prefix="/host")
 _MOST_PRICED_YEARS = 30  # past this, pricing a game at every keystroke is too slow
+
+
+def _in_dollars(written: Any) -> Any:
+    if isinstance(written, str) and not re.fullmatch(r"\$? ?(\d+\.?\d*|\.\d+)", written := written.strip(), re.ASCII):
+        raise ValueError(f"write the cap as a number of US dollars, such as 5 or 2.50, not “{written[:40]}”.")
+    return written.lstrip("$ ") if isinstance(written, str) else written
+
+
+type Cap = Annotated[Annotated[Number, Field(ge=0)] | None, BeforeValidator(_in_dollars)]
 
 
 class Pace(Form):
@@ -54,19 +64,12 @@ class _Game(Pace):
     settings: dict[str, Any] = {}
     years: Any = None
     seed: Any = None
-    budget: Any = None
+    budget: Cap = None
     base_url: str | None = None
 
 
 def cost_in_words(setup: Setup, access: Access, history: list[YearRecord]) -> str:
     return estimate_in_words(estimate(planned_calls(setup, history), access))
-
-
-def estimate_in_words(found: dict[str, Any]) -> str:
-    calls = f"{count(found['calls'], 'call')} to models, {found['input_tokens'] + found['output_tokens']:,} tokens"
-    if found["usd"] is None:
-        return f"About {calls}. The price is unknown."
-    return f"About ${found['usd']:,.2f}, or up to ${found['usd_high']:,.2f} if the models think at length ({calls})."
 
 
 def suggested_models() -> tuple[dict[str, str], list[str]]:
@@ -127,7 +130,7 @@ def new_game(request: Request, lobby: Games, world: str = "classic", scenario: s
 def new_fork(request: Request, lobby: Games, run: str, year: int) -> Response:
     source = _source(lobby.root, run)
     setup, access = source.setup, stored_access(source)
-    first = {"run": run, "year": year, "scenario": "", "base_url": access.base_url, "budget": access.budget}
+    first = {"run": run, "year": year, "scenario": "", "budget": access.budget}
     return _form_page(request, lobby.root, setup, first, source=source)
 
 
@@ -159,6 +162,8 @@ def _plan(root: Path, game: _Game, *, check: bool) -> tuple[Setup, Access, list[
         remarks.notes["cost"] = "The next page shows the cost, before anything is spent."
     else:
         remarks.notes["cost"] = cost_in_words(setup, access, history)
+    if models_in(setup.cast):
+        remarks.notes["cost"] += " No spending cap." if access.budget is None else f" Cap: {dollars(access.budget)}."
     try:
         check_playable(setup, access, people=True)
     except BadInput as error:  # a missing key, which must not hide the price

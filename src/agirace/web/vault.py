@@ -7,7 +7,8 @@ from pathlib import Path
 import msgspec
 
 from agirace.errors import BadInput
-from agirace.saving import write_whole
+from agirace.saving import inside, write_whole
+from agirace.signing import signature
 
 FOLDER = ".web"
 SCREEN, HOST = "screen/", "host/"  # the projector and the host among the seats, under names that no lab can have
@@ -37,14 +38,19 @@ class Ledger(msgspec.Struct):
 
 class Vault:
     def __init__(self, root: Path) -> None:
-        self._folder = folder = root / FOLDER
-        token = folder / "host-token"
+        self._root, self._folder = root, inside(root, FOLDER)
+        token = self._folder / "host-token"
+
+        def signed(nonce: str) -> str:
+            """A token that came with the folder is known to whoever sent it, and has no signature of this user's."""
+            return nonce + signature("host", nonce, str(root.resolve()))
+
         try:
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            (folder / ".gitignore").write_text("*\n")
-            if not token.exists() or not token.read_text().strip():
-                token.write_text(new_token())
-            self.host_token = token.read_text().strip()
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            write_whole(self._folder / ".gitignore", b"*\n")
+            stored = token.read_text(errors="replace").strip() if token.is_file() else ""
+            self.host_token = stored if stored == signed(stored[:16]) else signed(secrets.token_hex(8))
+            write_whole(token, self.host_token.encode())
         except OSError as error:
             raise BadInput(f"{root}: cannot be written ({error.strerror}). Serve another folder.") from None
 
@@ -56,7 +62,9 @@ class Vault:
         path = self._folder / f"{game}.json"
         if not re.fullmatch(r"[a-z0-9]{1,40}", game) or not path.is_file():
             return None
-        return msgspec.json.decode(path.read_bytes(), type=Ledger)
+        ledger = msgspec.json.decode(path.read_bytes(), type=Ledger)
+        within = (self._root / ledger.run).resolve().is_relative_to(self._root.resolve())
+        return ledger if within and ledger.id == game else None
 
     def write(self, ledger: Ledger) -> None:
         write_whole(self._folder / f"{ledger.id}.json", msgspec.json.encode(ledger))

@@ -14,7 +14,7 @@ from agirace.cli.output import console, print_json
 from agirace.errors import BadInput, Paused
 
 Games = Annotated[Path, Argument(metavar="DIR", help="The folder of a run, of a study, or of several runs.")]
-_AGAIN = "Nothing is lost: give the same command again."
+_AGAIN = "Every stored reply is kept: give the same command again."
 
 
 @takes("set", *ACCESS)
@@ -90,14 +90,14 @@ def track(
 def _do(verb: Callable[..., dict[str, Any]], view: str, json: bool, plan: bool = False) -> dict[str, Any]:
     """Call a verb and print its result. The estimate goes to standard error before anything is spent."""
     from agirace.cli import audit_view
-    from agirace.cli.watching import estimate_line
+    from agirace.runs.estimate import estimate_in_words
 
     progress, showing = console(stderr=True), ExitStack()
 
     def announce(expected: dict[str, Any]) -> None:
-        progress.print(estimate_line(expected), soft_wrap=True)
+        progress.print(estimate_in_words(expected), soft_wrap=True)
         if progress.is_terminal:
-            showing.enter_context(progress.status("The models are answering. Ctrl-C pauses, and loses nothing."))
+            showing.enter_context(progress.status("The models are answering. Ctrl-C pauses."))
 
     try:
         with showing:
@@ -107,7 +107,7 @@ def _do(verb: Callable[..., dict[str, Any]], view: str, json: bool, plan: bool =
     if json:
         print_json(found)
     elif plan:
-        print(estimate_line(found))
+        print(estimate_in_words(found))
     else:
         getattr(audit_view, view)(found)
     if found.get("pause_reason"):

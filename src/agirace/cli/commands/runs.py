@@ -10,7 +10,7 @@ import agirace
 from agirace.cli.options import ACCESS, CAST, GAME, Directory, Json, Out, Plan, takes
 from agirace.cli.output import console, print_json, printable, table
 from agirace.errors import BadInput
-from agirace.reports.wording import dollars
+from agirace.formatting import dollars
 
 if TYPE_CHECKING:
     from agirace.runs.replaying import Comparison

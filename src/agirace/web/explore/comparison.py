@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
+from agirace.formatting import digits_for, words
 from agirace.game.run import Run
 from agirace.reports import charts
 from agirace.reports.charts import Point, Series
 from agirace.reports.dossier import Dossier, differences
 from agirace.reports.figure import Figure
 from agirace.reports.run_figures import PROSPERITY, RESOURCES, SCORES
-from agirace.reports.wording import digits_for, words
 from agirace.rules.records import YearRecord
 from agirace.rules.state import figure_of
 

@@ -51,6 +51,12 @@ def dollars(usd: float | None) -> str:
     return "price unknown" if usd is None else "$" + number(usd, 4 if 0 < usd < 0.1 else 2)
 
 
+def cost(usage: Mapping[str, Any]) -> str:
+    """What is spent, and apart from it what calls with no known bill may have cost."""
+    doubtful = usage.get("usd_possibly_billed")
+    return dollars(usage["usd"]) + (f" spent, and up to {dollars(doubtful)} more possibly billed" if doubtful else "")
+
+
 def listed(parts: Iterable[Any], most: int = 12) -> str:
     names = [*map(str, parts)]
     if len(names) > most:

@@ -1,0 +1,131 @@
+"""Work in other processes. Each is a fresh interpreter: no thread is forked, and no script is run again."""
+
+import os
+import pickle
+import subprocess
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
+from functools import partial
+from queue import SimpleQueue
+from typing import Any
+
+from agirace.errors import Paused
+from agirace.rules.mechanic import known_mechanics, register
+from agirace.seats.scripted import JUROR_SCRIPTS, LAB_SCRIPTS
+
+_TRIAL_SECONDS, _WORTH_SECONDS = 0.1, 1.5  # work that is left must take that long to pay for starting workers
+# Ctrl-C then reaches the parent alone, which stops its workers in order.
+_APART: dict[str, Any] = {"creationflags": 0x200} if os.name == "nt" else {"start_new_session": True}
+
+released = threading.Event()  # in a worker: its parent has told it to stop, or has died
+
+
+def usable_cores() -> int:
+    return os.process_cpu_count() or 1
+
+
+def plugins() -> bytes | None:
+    """The mechanics and scripts known here, for `install`. None where another process could not import one."""
+    known = known_mechanics(), LAB_SCRIPTS, JUROR_SCRIPTS
+    if any(each.__module__ == "__main__" for each in (*known[0], *LAB_SCRIPTS.values(), *JUROR_SCRIPTS.values())):
+        return None
+    with suppress(pickle.PicklingError):
+        return pickle.dumps(known)
+    return None
+
+
+def install(known: bytes) -> None:
+    mechanics, labs, jurors = pickle.loads(known)
+    for mechanic in mechanics:
+        register(mechanic)
+    LAB_SCRIPTS.update(labs)
+    JUROR_SCRIPTS.update(jurors)
+
+
+class Worker:
+    def __init__(self) -> None:
+        self._process: Any = subprocess.Popen(
+            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(path or "." for path in sys.path)},
+            **_APART,
+        )
+        self._plugins = plugins()
+
+    def call[T](self, job: Callable[[], T]) -> T:
+        try:
+            pickle.dump((self._plugins, pickle.dumps(job)), self._process.stdin)
+            self._process.stdin.flush()
+            result: T
+            result, error = pickle.load(self._process.stdout)
+        except OSError, EOFError, ValueError, pickle.UnpicklingError:
+            raise Paused(f"A worker process ended with status {self._process.wait()}. Try again.") from None
+        self._plugins = None
+        if error:
+            raise error
+        return result
+
+    def release(self) -> None:
+        """It ends after its present job, which can watch `released`."""
+        with suppress(OSError):
+            self._process.stdin.close()
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self.release()
+        self._process.stdout.close()
+
+
+def serve() -> None:
+    results, jobs = os.fdopen(os.dup(1), "wb"), SimpleQueue[Any]()
+    os.dup2(2, 1)  # what a job prints must not pass for its result
+
+    def listen() -> None:
+        with suppress(EOFError, pickle.UnpicklingError), os.fdopen(os.dup(0), "rb") as orders:
+            while True:
+                jobs.put(pickle.load(orders))
+        released.set()
+        jobs.put(None)
+
+    threading.Thread(target=listen, daemon=True).start()
+    with suppress(BrokenPipeError), results:
+        for known, job in iter(jobs.get, None):
+            try:
+                if known:
+                    install(known)
+                outcome: tuple[Any, Exception | None] = pickle.loads(job)(), None
+            except Exception as error:
+                outcome = None, error
+            pickle.dump(outcome, results)
+            results.flush()
+
+
+def on_all_cores[T](jobs: Sequence[Callable[[], T]], workers: int | None = None) -> Iterator[T]:
+    """Results in order, with only a few in memory. The first jobs run here, to see whether workers would pay."""
+    left, started = deque(jobs), time.monotonic()
+    count = min(workers or usable_cores(), len(jobs)) if plugins() else 1
+    while left:
+        yield left.popleft()()
+        elapsed = time.monotonic() - started
+        if count > 1 and elapsed > _TRIAL_SECONDS and elapsed * len(left) / (len(jobs) - len(left)) > _WORTH_SECONDS:
+            break
+    with ExitStack() as stack:
+        threads, idle = stack.enter_context(ThreadPoolExecutor(max(count, 1))), SimpleQueue[Worker]()
+        for _ in range(min(count, len(left))):
+            idle.put(stack.enter_context(closing(Worker())))
+        yield from threads.map(partial(_on_idle_worker, idle), left, buffersize=2 * max(count, 1))
+
+
+def _on_idle_worker[T](idle: SimpleQueue[Worker], job: Callable[[], T]) -> T:
+    worker = idle.get()
+    try:
+        return worker.call(job)
+    finally:
+        idle.put(worker)
