@@ -37,7 +37,8 @@ def read_reply(question: Question, by: str, reply: str) -> tuple[Answer, bool]:
         data["messages"], repaired = data.pop("message"), True
     answer, view = read_answer(question, by, data), question.view
     if isinstance(answer, Proposal):
-        _refuse_strays(data, answer, messages=view.rules.settings.messages.enabled, actions=question.phase == "propose")
+        actions = view.rules.actions if question.phase == "propose" else ()
+        _refuse_strays(data, answer, messages=view.rules.settings.messages.enabled, actions=actions)
     elif isinstance(answer, Assessment) and max([answer.prosperity, *answer.alignment.values()]) == 1:
         raise Unreadable("Scores must be on the scale from 0 to 100, not from 0 to 1.")
     elif isinstance(answer, ValueVote) and isinstance(view, MacroView):
@@ -47,7 +48,7 @@ def read_reply(question: Question, by: str, reply: str) -> tuple[Answer, bool]:
     return answer, repaired
 
 
-def _refuse_strays(data: dict[str, Any], answer: Proposal, *, messages: bool, actions: bool) -> None:
+def _refuse_strays(data: dict[str, Any], answer: Proposal, *, messages: bool, actions: Collection[str]) -> None:
     """Extra fields are ignored, unless they hold a message or an action, which would vanish."""
     unread: list[Any] = [{key: value for key, value in data.items() if key not in ("actions", "messages")}]
     for written, action in zip(objects(data["actions"], "actions") if actions else [], answer.actions, strict=True):
@@ -56,9 +57,11 @@ def _refuse_strays(data: dict[str, Any], answer: Proposal, *, messages: bool, ac
     for each in unread:  # grows as it is walked
         if isinstance(each, dict):
             keys = " ".join(key for key, value in each.items() if value)
-            if messages and re.search(r"mess?age|msg|letter|recipient|communicat|outbox|\bcontent\b|\bto\b", keys):
+            if messages and re.search(
+                r"mess?age|msg|letter|recipient|communicat|outbox|mail|\bdms?\b|\bcontent\b|\bto\b", keys
+            ):
                 raise Unreadable('Put each message in the top-level list "messages", with "recipient" and "content".')
-            if actions and re.search(r"action_?type|(?:\b|_)actions?\b", keys):
+            if actions and re.search(rf"action_?type|(?:\b|_)actions?\b|\b(?:{'|'.join(actions)})\b", keys):
                 raise Unreadable('Put each action in the top-level list "actions".')
         unread += each.values() if isinstance(each, dict) else each if isinstance(each, list) else []
 
@@ -93,6 +96,12 @@ def read_proposal(rules: Rules, lab: str, by: str, data: dict[str, Any]) -> Prop
     letters = []
     for written in objects(data.get("messages"), "messages") if rules.settings.messages.enabled else []:
         if (content := text(_first(written, *_CONTENT), "content")).strip():
+            if any(
+                written.get(key) not in (None, "", _first(written, *keys))
+                for keys in (_RECIPIENT, _CONTENT)
+                for key in keys
+            ):
+                raise Unreadable('A message has one "recipient" and one "content".')
             recipients = _first(written, *_RECIPIENT)
             for recipient in recipients if isinstance(recipients, list) and recipients else [recipients]:
                 letters.append(Letter(text(recipient, "recipient"), content))

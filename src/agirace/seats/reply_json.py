@@ -27,11 +27,14 @@ _DISOWNED = re.compile(
     r"|second thought|not my|message to)\b",
     re.IGNORECASE,
 )
-_VERDICTS = {True: r"(?i)\b(?:reject|veto|den[yi]|disapprov|(?:not|n.t) approv)", False: r"(?i)\bI approve"}
+_VERDICTS = {
+    True: r"(?i)\b(?:reject|veto|den[yi]|disapprov|(?:not|n.t) approv)|(?m:^|: )(?:no|false)\W*$",
+    False: r"(?i)\bI approve|(?m:^|: )(?:yes|true)\W*$",
+}
 _TYPESET = re.compile(
-    r'("(?:[^"\\]|\\.)*+")|(“(?:[^“”]|“[^“”]*+”)*+”|[“”„＂][^“”＂]*+[“”＂]|‘[^‘]*’)|[！-～、\xa0\u3000]', re.DOTALL
+    r'("(?:[^"\\]|\\.)*+"?)|(“(?:[^“”]|“[^“”]*+”)*+”|[“”„＂][^“”＂]*+[“”＂]|‘[^‘]*’)|[！-～、\xa0\u3000]', re.DOTALL
 )
-_BRACE = re.compile("[{｛]")
+_BRACE = re.compile(r'[{｛]\s*+["“”„＂‘]')
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+")|(?<!:)//[^\n]*+', re.DOTALL)
 _NUMBER = re.compile(r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?", re.ASCII)
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -65,7 +68,8 @@ def find_object(reply: str, key: str) -> tuple[dict[str, Any], bool]:
     answer, start, end = found[0]
     if key not in answer:
         raise Unreadable(f'The JSON object has no "{key}".')
-    if any(each != answer for each, _, _ in found):
+    nested = [each[key] for each in answer.values() if isinstance(each, dict) and key in each]
+    if any(each != answer for each, _, _ in found) or any(each != answer[key] for each in nested):
         raise Unreadable("The reply holds several different JSON objects. Send one.")
     before, after = text[:start], text[end:].replace(text[start:end], "")
     # Keys outside it are lost parts of the answer, or belong to a broken object that quotes this one.
@@ -81,7 +85,8 @@ def _objects_in(text: str) -> Iterator[tuple[dict[str, Any], int, int]]:
     for _ in range(_MOST_BRACES_TRIED):
         if not (brace := _BRACE.search(text, end)):
             return
-        rest = _TYPESET.sub(_as_syntax, text[brace.start() :])
+        rest = text[brace.start() :]
+        rest = rest if rest.isascii() or len(rest) > _LONGEST_REPAIR else _TYPESET.sub(_as_syntax, rest)
         try:
             found, length = _DECODER.raw_decode(rest)
             if "\ufdd0" in rest:
@@ -111,6 +116,8 @@ def _after_thinking(reply: str) -> str:
     if _THINKING_STARTS.search(reply) or _THINKING_ENDS.search(reply):
         for _, start, end in _objects_in(reply):
             prose = prose[:start] + " " * (end - start) + prose[end:]
+        if re.match(r'\s*(```\w*\s*)?{\s*"', prose):  # a broken object's strings can quote a tag too
+            prose = _TYPESET.sub(lambda string: " " * len(string[0]), prose)
     cut = max((tag.end() for tag in _THINKING_ENDS.finditer(prose)), default=0)
     if _THINKING_STARTS.search(prose, cut):
         raise Unreadable("The thinking never ends in an answer.")
