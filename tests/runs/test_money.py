@@ -91,7 +91,7 @@ def test_the_bill_never_passes_the_cap(kind, ending):
             until(lambda: len(server.calls) >= calls or process.poll() is not None)
             if process.poll() is None:
                 ENDINGS[ending](process)
-            process.communicate()
+            process.communicate(timeout=60)
         assert_covered(server, cap)
         server.delay = 0.01
         assert "budget" in agirace.resume("out").pause_reason

@@ -3,8 +3,8 @@
 import asyncio
 import sys
 from collections.abc import Callable, Coroutine
-from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
+from threading import Thread
 from typing import Any
 
 from agirace.formatting import count
@@ -21,30 +21,29 @@ def wait_for[T](work: Coroutine[Any, Any, T], stop: Callable[[str], int] | None 
     loop = asyncio.new_event_loop()
     task = loop.create_task(work)
 
-    async def finish() -> T:
-        return await task
-
-    def run() -> T:
+    def run() -> None:
         with asyncio.Runner(loop_factory=lambda: loop) as runner:
-            return runner.run(finish())
+            runner.run(asyncio.wait([task]))
 
     def until_done() -> None:
-        while not wait([running], 0.5).done:  # a wait without a time-out ignores Ctrl-C on Windows
-            pass
+        # Not a Future's wait, whose lock a second Ctrl-C can leave held. Without a time-out, Windows ignores Ctrl-C.
+        while thread.is_alive():
+            thread.join(0.5)
 
-    with ThreadPoolExecutor(1) as thread:
-        running = thread.submit(run)
-        try:
-            until_done()
-        except KeyboardInterrupt:
-            with suppress(KeyboardInterrupt, RuntimeError):  # RuntimeError: the loop has just closed
-                if stop:
-                    loop.call_soon_threadsafe(lambda: _explain_wait(stop(INTERRUPTED)))
-                    until_done()
-            with suppress(RuntimeError):
-                loop.call_soon_threadsafe(task.cancel)
-            raise
-        return running.result()
+    thread = Thread(target=run)
+    thread.start()
+    try:
+        until_done()
+    except KeyboardInterrupt:
+        with suppress(KeyboardInterrupt, RuntimeError):  # RuntimeError: the loop has just closed
+            if stop:
+                loop.call_soon_threadsafe(lambda: _explain_wait(stop(INTERRUPTED)))
+                until_done()
+        with suppress(RuntimeError):
+            loop.call_soon_threadsafe(task.cancel)
+        until_done()
+        raise
+    return task.result()
 
 
 def _explain_wait(calls: int) -> None:
