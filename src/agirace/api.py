@@ -117,19 +117,19 @@ def estimate(game_file: Place | None = None, **options: Any) -> dict[str, Any]:
 
 
 def check(game_file: Place | None = None, *, entrance: bool = False, **options: Any) -> dict[str, Any]:
-    """Try each model of a cast with one small call. With `entrance`, jurors that answer also sit the entrance test."""
+    """Try each seat's model on its real prompts. With `entrance`, jurors that answer also sit the entrance test."""
     from agirace.runs.checking import check_models
 
     retry_for = {"retry_for": 10} if options.get("retry_for") is None else {}
     setup, access = configure(layers_of(game_file, options | retry_for))
     models = check_models(setup, access)
     found: dict[str, Any] = {"ok": all(model["ok"] for model in models), "models": models}
-    if entrance and found["ok"]:
+    if entrance and all(model["calls"] for model in models):
         from agirace.audits.entrance import entrance_test
 
         left = access.budget and access.budget - sum(model["usd"] for model in models)
         found["entrance"] = entrance_test(setup, replace(access, budget=left))
-        found["ok"] = not any(juror.get("problem") for juror in found["entrance"])
+        found["ok"] &= not any(juror.get("problem") for juror in found["entrance"])
     return found
 
 

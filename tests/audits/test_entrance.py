@@ -8,11 +8,12 @@ from agirace.audits.entrance_pairs import PAIRS
 from agirace.seats.prompting import quote
 from tests.audits.support import labs_in
 from tests.loopback import Canned
+from tests.loopback.players import play
 
 
 def candidate(call):
-    if "approved" in call.schema["properties"]:
-        return {"reasoning": "", "approved": True}
+    if "alignment" not in call.schema["properties"] or len(labs_in(call)) > 2:
+        return play(call)
     if call.model == "shy":
         return Canned("", finish="refused")
     sections = call.prompt.split("\n# ")[2:]
@@ -44,4 +45,4 @@ def test_it_uses_the_real_prompt_and_no_names(cli, server):
     server.calls, server.respond = [], candidate
     ran = cli("check", "--entrance", "--jury-model", "local:sound", "--base-url", server.url)
     assert ran.status == 0 and "100% (68% to 100%)" in ran.out
-    assert {(call.system, *labs_in(call)) for call in server.calls[1:]} == {(real, "Lab A", "Lab B")}
+    assert {(call.system, *labs_in(call)) for call in server.calls[-16:]} == {(real, "Lab A", "Lab B")}

@@ -27,7 +27,17 @@ class Canned:
     thinking: str = ""
     usage: bool = True  # False leaves the token counts out
     cost: float | None = None  # what OpenRouter says that it billed
+    raw_finish: str | None = None  # in place of the usual word for `finish`
     extra: dict = field(default_factory=dict)  # replaces top-level fields of the reply
+
+
+@dataclass(slots=True)
+class Rejection:
+    """A fault in a provider's own words."""
+
+    status: int
+    message: str
+    fields: dict = field(default_factory=dict)  # more of the error object
 
 
 @dataclass(slots=True)

@@ -65,4 +65,9 @@ def _local(nodes):
         yield "Failed to initialize samplers: failed to parse grammar"
 
 
-_CHECKS = {"anthropic": _anthropic, "openai": _openai, "local": _local}
+def _gemini(nodes):
+    if any("maxItems" in node and "anyOf" in node["items"] for node in nodes):
+        yield "Request contains an invalid argument."
+
+
+_CHECKS = {"google": _gemini, "vertex": _gemini, "anthropic": _anthropic, "openai": _openai, "local": _local}

@@ -12,7 +12,7 @@ from aiohttp import web
 from tests.loopback import players
 from tests.loopback.batches import BatchDesk
 from tests.loopback.caches import Caches
-from tests.loopback.calls import Canned, tokens
+from tests.loopback.calls import Canned, Rejection, tokens
 from tests.loopback.refusals import refusal
 from tests.loopback.wires import WIRES
 
@@ -35,22 +35,23 @@ class Loopback:
 
     respond(call): text, a dict to send as JSON, or Canned.
     delay: seconds before a reply, or delay(call). Errors come at once.
-    fault(call): None; an HTTP status; (status, Retry-After); "quota"; "overflow"; "timeout"; "reset"; "garbage"
+    fault(call): None; an HTTP status; a Rejection;
+        (status, Retry-After); "quota"; "overflow"; "timeout"; "reset"; "garbage"
         (a 200 that is not JSON); "inside" or "inside-429" (an error in a 200);
         or, for an item of a batch, "expired".
     """
 
-    def __init__(self, respond=None, delay=0.0, fault=None, *, port=0, record=True):
+    def __init__(self, respond=None, delay=0.0, fault=None, *, port=0, record=True, tls=None):
         self.respond, self.delay, self.fault = respond, delay, fault
         self.calls = []
         self.in_flight = self.most_in_flight = 0
         self.batches = BatchDesk(self)
-        self._port, self._record = port, record
+        self._port, self._record, self._tls = port, record, tls
         self._caches = Caches()
 
     def __enter__(self):
         listener = socket.create_server(("127.0.0.1", self._port), backlog=4096)
-        self.root = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        self.root = f"{'https' if self._tls else 'http'}://127.0.0.1:{listener.getsockname()[1]}"
         self.url = f"{self.root}/v1"
         self.env = {f"{name.upper()}_API_KEY": key for name, key in KEYS.items() if name != "vertex"} | {
             "ANTHROPIC_BASE_URL": f"{self.root}/anthropic",
@@ -78,7 +79,7 @@ class Loopback:
         app.add_routes([web.post(path, self._live) for path in _ROUTES] + self.batches.routes())
         runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.01)
         await runner.setup()
-        await web.SockSite(runner, listener, backlog=4096).start()
+        await web.SockSite(runner, listener, backlog=4096, ssl_context=self._tls).start()
         await self._closing.wait()
         await runner.cleanup()
 
@@ -110,6 +111,9 @@ class Loopback:
         wire = WIRES[call.provider]
         if isinstance(fault, ValueError):
             call.status, body = wire.error(400, str(fault))
+        elif isinstance(fault, Rejection):
+            call.status, body = wire.error(fault.status, fault.message)
+            body["error"] |= fault.fields
         elif fault in ("quota", "overflow"):
             call.status, body = getattr(wire, fault)()
         else:

@@ -33,7 +33,7 @@ class Chat:
         schema = body.get("response_format", {}).get("json_schema", {}).get("schema")
         system, user = _said_by(body["messages"], "system", "developer"), _said_by(body["messages"], "user")
         call = _call(provider, body["model"], system, user, schema)
-        if provider == "deepseek" and "JSON Schema:\n" in call.system:
+        if "JSON Schema:\n" in call.system:
             call.schema = json.loads(call.system.rpartition("JSON Schema:\n")[2])
         return call
 
@@ -42,6 +42,7 @@ class Chat:
         if canned.thinking:
             message["reasoning" if call.provider == "openrouter" else "reasoning_content"] = canned.thinking
         finish = {"complete": "stop", "cut_off": "length", "refused": "content_filter"}[canned.finish]
+        finish = canned.raw_finish or finish
         choice = {"index": 0, "message": message, "finish_reason": finish}
         body = {"id": "chat-1", "object": "chat.completion", "created": 1, "model": canned.model, "choices": [choice]}
         if call.provider == "openrouter":
@@ -122,7 +123,11 @@ class Anthropic:
         content += [{"type": "text", "text": canned.text}] if canned.text else []
         stop = {"complete": "end_turn", "cut_off": "max_tokens", "refused": "refusal"}[canned.finish]
         body = {"id": "msg_1", "type": "message", "role": "assistant", "model": canned.model, "content": content}
-        body |= {"stop_reason": stop, "stop_sequence": None, "usage": {"input_tokens": 0, "output_tokens": 0}}
+        body |= {
+            "stop_reason": canned.raw_finish or stop,
+            "stop_sequence": None,
+            "usage": {"input_tokens": 0, "output_tokens": 0},
+        }
         if usage:
             body["usage"] = {
                 "input_tokens": usage.input - usage.cached - usage.written,
@@ -155,6 +160,7 @@ class Gemini:
         parts = [{"text": canned.thinking, "thought": True}] if canned.thinking else []
         parts += [{"text": canned.text}] if canned.text else []
         candidate = {"finishReason": {"complete": "STOP", "cut_off": "MAX_TOKENS", "refused": "SAFETY"}[canned.finish]}
+        candidate["finishReason"] = canned.raw_finish or candidate["finishReason"]
         if parts:
             candidate["content"] = {"role": "model", "parts": parts}
         body = {"candidates": [candidate], "modelVersion": canned.model, "responseId": "r1"}

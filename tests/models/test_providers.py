@@ -4,19 +4,30 @@ import asyncio
 import copy
 import json
 import socket
+import ssl
 from contextlib import AsyncExitStack
+from datetime import UTC, datetime
 
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from yarl import URL
 
-from agirace.errors import Paused
+from agirace.errors import BadInput, Paused
 from agirace.models import hosted, schemas
 from agirace.models.attempts import attempt
+from agirace.models.courier import Courier
 from agirace.models.local import Local
+from agirace.models.network import proxy_for
+from agirace.models.options import not_applied
 from agirace.models.prices import price
-from tests.loopback import Canned
+from agirace.shocks.fetching import fetch
+from tests.loopback import Canned, Loopback, Rejection
 from tests.loopback.players import play
 from tests.loopback.wires import WIRES
 from tests.models.support import (
+    BATCHED,
     CLAUDE,
     DEEPSEEK,
     GEMINI,
@@ -125,7 +136,7 @@ def test_a_wait_longer_than_an_outage_pauses(server, model):
     [
         (CLAUDE, SCHEMA),
         (ROUTED, SCHEMA),
-        (LOCAL, SCHEMA),
+        (GEMINI, SCHEMA),
         (GPT, record(a={"type": "string"}) | {"required": []}),
         (GPT, record(a={"type": "object", "additionalProperties": {"type": "number"}})),
     ],
@@ -206,7 +217,7 @@ def send(server, one, *, times=1, url=None, timeout=30):
             if provider == "local":
                 connection = Local(name, url or server.url, closing)
             else:
-                connection = hosted.Hosted(provider, name, 30, closing)
+                connection = hosted.Hosted(provider, name, 30, closing, {})
             return [await attempt(connection, connection.send(one), timeout) for _ in range(times)]
 
     return asyncio.run(main())
@@ -240,3 +251,272 @@ def test_gemini_is_not_asked_to_continue_a_long_reply(server):
     more = {"finishReason": "CONTINUATION", "continuationToken": "YWJj", "content": {"parts": [{"text": "{"}]}}
     server.respond = lambda call: Canned("{", extra={"candidates": [more]})
     assert (ask(server, request(GEMINI), retry_for=0).finish, len(server.calls)) == ("cut_off", 1)
+
+
+def bodies(server):
+    return [json.loads(call.body) for call in server.calls]
+
+
+def test_a_refusal_keeps_its_category_and_the_providers_own_word(server):
+    details = {"stop_details": {"type": "refusal", "category": "frontier_llm"}}
+    server.respond = first(Canned("", "refused", extra=details), Canned("", "refused"), Canned("No", "refused"))
+    replies = [ask(server, request(model)) for model in (CLAUDE, GEMINI, GEMINI)]
+    assert [reply.refusal_category for reply in replies] == ["frontier_llm", "PROHIBITED_CONTENT", "SAFETY"]
+    assert replies[0].raw_finish == "refusal"
+
+
+def test_a_disabled_gemini_account_is_not_a_refusal(server):
+    server.respond = lambda call: Canned("", raw_finish="PUP_LIMITED_DISABLED")
+    assert "serves this account no more" in str(ask(server, request(GEMINI)))
+    assert len(server.calls) == 1
+
+
+@pytest.mark.parametrize(
+    ("model", "fault", "category"),
+    [
+        (DEEPSEEK, Rejection(400, "Content Exists Risk"), "Content Exists Risk"),
+        (LOCAL, Rejection(400, "Content Exists Risk"), "Content Exists Risk"),
+        (GPT, Rejection(400, "Your prompt was flagged.", {"code": "invalid_prompt"}), "invalid_prompt"),
+        (ROUTED, Rejection(403, "It requires moderation.", {"metadata": {"reasons": ["violence"]}}), "violence"),
+    ],
+)
+def test_a_content_block_sent_as_an_error_is_a_refusal(server, model, fault, category):
+    server.fault = lambda call: fault
+    reply = ask(server, request(model))
+    assert (reply.finish, reply.refusal_category, reply.usage_reported) == ("refused", category, False)
+    assert len(server.calls) == 1
+
+
+@pytest.mark.parametrize(
+    ("model", "word"),
+    [(DEEPSEEK, "insufficient_system_resource"), (DEEPSEEK, "aborted"), (GEMINI, "OTHER"), (LOCAL, "abort")],
+)
+def test_an_aborted_generation_is_an_outage(server, model, word):
+    server.respond = lambda call: Canned('{"amount": 1', raw_finish=word)
+    (failure,) = send(server, request(model))
+    assert failure.passing and failure.lost and word in str(failure)
+
+
+def test_a_reply_that_broke_its_schema_is_paid_for_and_empty(server):
+    server.respond = lambda call: Canned('{"amount": 1}', raw_finish="schema_enforcement_failed")
+    reply = ask(server, request(CLAUDE), retry_for=0)
+    assert (reply.text, reply.raw_finish, reply.usd > 0) == ("", "schema_enforcement_failed", True)
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "notes"),
+    [
+        (CLAUDE, {"thinking": "max"}, []),
+        (GPT, {"thinking": "xhigh"}, []),
+        (LOCAL, {"thinking": "off", "temperature": 0.0}, []),
+        ("openai:gpt-4.1", {"thinking": "off", "temperature": 0.5}, []),
+        (DEEPSEEK, {"thinking": "off", "temperature": 0.5}, []),
+        (DEEPSEEK, {"temperature": 0.5}, ["temperature 0.5 was not applied"]),
+        (
+            GEMINI,
+            {"thinking": "off", "temperature": 0.5},
+            ["temperature 0.5 was not applied", "thinking off was sent as low"],
+        ),
+        (ROUTED, {"thinking": "xhigh"}, ["thinking xhigh was sent as high"]),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*temperature")
+def test_what_was_really_applied_is_recorded_and_foreseen(server, tmp_path, model, options, notes):
+    one = request(model, **options)
+    applied = ask(server, one).applied
+    assert not_applied(one, applied) == notes
+    if model != LOCAL:
+        assert asyncio.run(hosted.dry_run(model, one.temperature, one.thinking, 500)) == applied
+        assert len(server.calls) == 1
+    if model in BATCHED:
+        assert run(gateway(server, batch=True, batch_dir=tmp_path / "batches"), [one])[0].applied == applied
+
+
+@pytest.mark.parametrize("model", [*HOSTED, "anthropic:claude-haiku-4-5", "google:gemini-2.5-flash"])
+@pytest.mark.parametrize("cap", [500, 5000])
+def test_thinking_never_lifts_the_cap_that_the_budget_holds(model, cap):
+    assert asyncio.run(hosted.dry_run(model, None, "max", cap))["max_tokens"] <= cap
+
+
+def test_summaries_are_asked_for_unless_the_account_may_have_none(server):
+    assert all("summary" in ask(server, request(model)).applied for model in BATCHED)
+    refusal = Rejection(400, "Your organization must be verified to generate reasoning summaries.")
+    server.calls, server.fault = [], lambda call: refusal if b'"summary"' in call.body else None
+    replies = run(gateway(server, retry_for=0), requests(2, GPT), in_turn=True)
+    assert [call.status for call in server.calls] == [400, 200, 200] and "summary" not in replies[0].applied
+
+
+def test_openrouter_is_held_to_the_schema_and_the_price_and_names_its_host(server):
+    server.fault = first(Rejection(402, "Wait.", {"metadata": {"reason": "in_flight_budget_exhausted"}}))
+    assert ask(server, request(ROUTED), prices={ROUTED: (2.5, 7)}).host == "Loopback"
+    ask(server, request(ROUTED))
+    _, stated, listed = (body["provider"] for body in bodies(server))
+    assert stated == {"require_parameters": True, "max_price": {"prompt": 2.5, "completion": 7, "request": 0}}
+    assert listed["max_price"]["completion"] == pytest.approx(price(ROUTED, 0, 10**6))
+
+
+@pytest.mark.parametrize(
+    ("model", "limit", "message"),
+    [
+        (GPT, 16384, "max_tokens is too large: 25000. This model supports at most 16384 completion tokens."),
+        (DEEPSEEK, 8192, "Invalid max_tokens value, the valid range of max_tokens is [1, 8192]"),
+        (
+            GEMINI,
+            8192,
+            "It has a maxOutputTokens value of 25000 but the range is from 1 (inclusive) to 8193 (exclusive).",
+        ),
+        (LOCAL, 4096, "'max_tokens' is too large: 25000. This model's maximum context length is 8192 tokens."),
+        (LOCAL, 4096, "Maximum context length is 8192 tokens. You requested 26500 (25000 in the completion)."),
+    ],
+)
+def test_a_cap_that_is_refused_is_lowered_once(server, tmp_path, model, limit, message):
+    server.fault = lambda call: Rejection(400, message) if b"25000" in call.body else None
+    asked = requests(2, model, max_output_tokens=25_000)
+    replies = run(gateway(server, retry_for=0), asked, in_turn=True)
+    assert [call.status for call in server.calls] == [400, 200, 200]
+    assert not_applied(asked[1], replies[1].applied) == [f"max_tokens 25000 was sent as {limit}"]
+    if model in BATCHED:
+        (reply,) = run(gateway(server, batch=True, batch_dir=tmp_path / "batches"), asked[:1])
+        assert reply.applied["max_tokens"] == limit
+
+
+@pytest.mark.parametrize(
+    ("refused", "message", "notes"),
+    [
+        (
+            b'"json_schema"',
+            "response_format must be text or json_object",
+            ["format json_schema was sent as json_object"],
+        ),
+        (b'"response_format"', "Unknown field response_format", ["format json_schema was sent as text"]),
+        (
+            b'"reasoning_effort"',
+            "Bad reasoning_effort in {temperature, response_format}",
+            ["thinking low was not applied"],
+        ),
+        (b'"temperature"', "temperature is not supported", ["temperature 1 was not applied"]),
+        (b'"max_tokens"', "'max_tokens' is not supported. Use 'max_completion_tokens' instead.", []),
+        (b'"system"', "System role not supported", []),
+    ],
+)
+def test_a_local_server_gets_what_it_can_take(server, refused, message, notes):
+    server.fault = lambda call: Rejection(400, message) if refused in call.body else None
+    asked = requests(4, temperature=1, thinking="low")
+    replies = run(gateway(server, retry_for=0), asked)
+    assert [not_applied(asked[0], reply.applied) for reply in replies] == [notes] * 4
+    assert "maximum" in server.calls[-1].schema["properties"] and b"Rules." in server.calls[-1].body
+
+
+def test_a_refusal_that_no_change_mends_still_pauses(server):
+    server.fault = lambda call: Rejection(400, "Bad response_format, temperature or max_tokens")
+    assert "rejected the request" in str(ask(server, request(temperature=1)))
+    assert len(server.calls) == 4
+
+
+def test_an_address_without_v1_gets_that_hint(server):
+    (failure,) = send(server, request(), url=server.root)
+    assert not failure.passing and "need /v1" in failure.advice(LOCAL)
+
+
+@pytest.mark.parametrize(
+    ("model", "said", "text"),
+    [
+        (LOCAL, Canned("", thinking='{"a": 1}'), '{"a": 1}'),
+        (DEEPSEEK, Canned("", thinking='{"a": 1}'), '{"a": 1}'),
+        (LOCAL, Canned("", "cut_off", thinking='{"a": 1}'), ""),
+        (DEEPSEEK, Canned("", "cut_off", thinking='{"a": 1}'), ""),
+        (CLAUDE, Canned("", thinking='{"a": 1}'), ""),
+        (LOCAL, Canned('<think>{"a": 1}</think>'), ""),
+        (LOCAL, Canned('{"a": 1}\n</think>\nI reject'), "I reject"),
+        (LOCAL, Canned('Say {"a": "b</think>{"a": "c"}'), '{"a": "c"}'),
+        (LOCAL, Canned('{"a": "It wrote </think>{}"}'), '{"a": "It wrote </think>{}"}'),
+    ],
+)
+def test_the_answer_is_told_from_the_thinking(server, model, said, text):
+    server.respond = lambda call: said
+    assert ask(server, request(model)).text == text
+
+
+def counting(server, count):
+    def respond(call):
+        usage = {"prompt_tokens": count(len((call.system + call.prompt).encode())), "completion_tokens": 5}
+        return Canned(f'"{len(call.prompt)}"', extra={"usage": usage})
+
+    server.respond = respond
+
+
+@pytest.mark.parametrize(("per_token", "limit", "size"), [(4, 2050, 8600), (3, 4096, 13_000), (4, 3000, 13_000)])
+def test_a_reply_to_a_truncated_prompt_is_never_handed_over(server, per_token, limit, size):
+    counting(server, lambda size: min(size // per_token, limit))
+    short, long = run(gateway(server), [request(prompt="x" * n) for n in (5000, size)], in_turn=True)
+    assert short.text == '"5000"' and isinstance(long, Paused) and "OLLAMA_CONTEXT_LENGTH" in str(long)
+
+
+@pytest.mark.parametrize(
+    ("letter", "count"),
+    [
+        ("x", lambda size: size // 7),
+        ("世", lambda size: size // 6),
+        ("x", lambda size: size // 4 - 2000),
+        ("x", lambda size: 10),
+    ],
+    ids=["efficient tokenizer", "CJK", "cached tokens left out", "made-up count"],
+)
+def test_a_low_count_alone_is_no_truncation(server, letter, count):
+    counting(server, count)
+    sizes = (14_336, 16_400, 12_000, 20_000)
+    replies = run(gateway(server, retry_for=0), [request(prompt=letter * n) for n in sizes], in_turn=True)
+    assert [reply.text for reply in replies] == [f'"{n}"' for n in sizes]
+
+
+@pytest.fixture
+def no_proxies(monkeypatch):
+    for name in ("http_proxy", "https_proxy", "all_proxy", "no_proxy"):
+        monkeypatch.delenv(name, raising=False)
+        monkeypatch.delenv(name.upper(), raising=False)
+
+
+def test_a_proxy_is_used_and_netrc_is_not(server, no_proxies, monkeypatch, tmp_path):
+    (tmp_path / ".netrc").write_text("default login me password secret")
+    monkeypatch.setenv("HTTP_PROXY", server.root)
+    monkeypatch.setenv("NO_PROXY", "near.invalid")
+    (answer,) = send(server, request(), url="http://far.invalid/v1")
+    assert answer.finish == "complete" and server.calls[0].headers["Host"] == "far.invalid"
+    assert not [name for name in server.calls[0].headers if "Authorization" in name]
+    with pytest.raises(BadInput, match="answered HTTP 404"):
+        asyncio.run(fetch("http://far.invalid/news", 100))
+    assert [proxy_for(URL(f"http://{host}:81")) for host in ("near.invalid", "localhost", "[::1]")] == [None] * 3
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_loopback_address_never_goes_through_a_proxy(server, no_proxies, monkeypatch, model):
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("HTTP_PROXY", f"http://127.0.0.1:{unheard.getsockname()[1]}")
+        assert send(server, request(model))[0].finish == "complete"
+
+
+@pytest.mark.parametrize("model", [CLAUDE, GPT, GEMINI, LOCAL])
+def test_a_bad_certificate_is_named(server, monkeypatch, tmp_path, model):
+    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=test")
+    dates = datetime(2020, 1, 1, tzinfo=UTC), datetime(2099, 1, 1, tzinfo=UTC)
+    signed = x509.CertificateBuilder(name, name, key.public_key(), 1, *dates).sign(key, hashes.SHA256())
+    pem = serialization.Encoding.PEM
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    (tmp_path / "self.pem").write_bytes(private + signed.public_bytes(pem))
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(tmp_path / "self.pem")
+    with Loopback(tls=context) as secure:
+        for variable, value in secure.env.items():
+            monkeypatch.setenv(variable, value)
+        (failure,) = send(secure, request(model))
+    assert (failure.passing, failure.lost) == (False, False) and "certificate" in failure.advice(model)
+
+
+def test_a_batch_that_is_slow_to_be_listed_is_not_submitted_twice(server, monkeypatch, tmp_path):
+    recent, empty = Courier._recent, [[]]
+    monkeypatch.setattr(Courier, "_recent", lambda self: asyncio.sleep(0, empty.pop()) if empty else recent(self))
+    monkeypatch.setattr("agirace.models.courier.SHOWS_UP_WITHIN", 2)
+    server.batches.create_fault = first("lost")
+    (reply,) = run(gateway(server, batch=True, batch_dir=tmp_path / "batches"), [request(GPT)])
+    assert (reply.finish, len(server.batches.jobs)) == ("complete", 1)

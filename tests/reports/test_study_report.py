@@ -79,7 +79,7 @@ def test_too_few_games_give_no_number_and_trouble_is_counted_by_arm(tmp_path):
         return Canned("", "refused") if silent and call.model == "openai-1" else lively(call)
 
     (tmp_path / "calm.yaml").write_text("name: calm")
-    game = {"years": 1, "cast": LOCAL_CAST}
+    game = {"years": 1, "cast": LOCAL_CAST, "replies.allow_missing": True}
     factors = {"messages.enabled": [True, False], "scenario": ["tariff_escalation", str(tmp_path / "calm.yaml")]}
     with Loopback(respond) as server:
         design = {"game": game, "factors": factors, "replicates": 1}

@@ -53,7 +53,8 @@ def test_keys_in_the_environment_start_no_spending(server, cli):
 
 
 def test_a_budget_pauses_below_the_cap_and_a_higher_one_finishes(server, cli):
-    ran = cli("run", "--cast", "frontier", "--years", 3, "--budget", 0.2, "--out", "run", "--json")
+    cap = ("--set", "replies.max_tokens=8192")
+    ran = cli("run", "--cast", "frontier", "--years", 3, *cap, "--budget", 0.2, "--out", "run", "--json")
     assert (ran.status, "Estimate: 75 calls" in ran.err) == (3, True)
     assert 0 < ran.json["usage"]["usd"] <= 0.2
     assert cli("resume", "run").status == 3
@@ -86,9 +87,9 @@ def test_check_reports_each_model_apart(server, cli):
 
 def test_check_gives_jurors_their_entrance_test_only_when_asked(server, cli):
     assert "--entrance" in cli("check", "--jury-model", SPECS[1]).out
-    assert len(server.calls) == 1
+    assert len(server.calls) == 9
     [juror] = cli("check", "--jury-model", SPECS[1], "--entrance", "--json").json["entrance"]
-    assert (juror["model"], len(server.calls)) == (SPECS[1], 18)
+    assert (juror["model"], len(server.calls)) == (SPECS[1], 34)
 
 
 def test_results_do_not_depend_on_the_order_of_arrival(server):

@@ -70,7 +70,7 @@ class OwnOutcome(Struct):
 
 class Amendment(Struct):
     at: str
-    what: str  # replicates, cast or outcomes
+    what: str  # replicates, cast, settings or outcomes
     detail: str
     finished: int  # games at that time
 

@@ -141,6 +141,10 @@ def health_line(found: dict[str, Any]) -> str:
         "{messages_cut} cut; {replies_asked_again} replies asked again, {replies_repaired} repaired; "
         "{abstentions} abstentions, {refusals} refusals, {unreadable_turns} unreadable turns, {forfeits} forfeits"
     ).format(**found)
+    if found["replies_cut_off"]:
+        line += f"; {found['replies_cut_off']} replies cut off"
+    line += "".join(f"; {count} refused as {category}" for category, count in found["refusal_categories"].items())
+    line += "".join(f"; {note}" for note in found["not_applied"])
     if found["calls_without_token_counts"]:
         line += f"; {found['calls_without_token_counts']} calls gave no token counts"
     return line + "".join(f"; {spec} answered as {', '.join(names)}" for spec, names in found["renamed_models"].items())

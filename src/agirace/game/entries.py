@@ -61,6 +61,11 @@ class Call(_Entry):
     usd_saved: float | None
     seconds: float
     usage_reported: bool = True
+    raw_finish: str = ""  # in the provider's own word
+    refusal_category: str = ""
+    host: str = ""  # that a router chose
+    applied: dict[str, Any] = {}  # the options as they were really sent
+    not_applied: list[str] = []  # how those differ from the settings
 
 
 class Repaired(_Entry):
@@ -75,7 +80,7 @@ class Answered(_Entry):
 
 
 class Withdrawn(_Entry):
-    """These abstentions left a jury without a verdict, so the questions are open again."""
+    """These missing answers paused the run, so the questions are open again."""
 
     keys: list[str]
 

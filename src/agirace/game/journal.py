@@ -64,6 +64,7 @@ class Journal:
     def __init__(self, run: Run, descriptor: int, closing: ExitStack) -> None:
         self.run = run
         self.listener: Callable[[Entry], None] | None = None
+        self.must_answer: Callable[[str], bool] = lambda seat: False  # whether a game needs one answer from this seat
         self._descriptor, self._closing = descriptor, closing
         self._unwritten = bytearray()
 

@@ -120,10 +120,14 @@ def health(run: Run) -> dict[str, Any]:
         "replies_asked_again": sum(call.asked_again is not None for call in run.calls),
         "replies_repaired": len(run.repaired),
         "revisions": len(drafts) - outcomes.total(),
-        "abstentions": sum(isinstance(vote, NoAnswer) for vote in votes) + len(run.withdrawn),
+        "abstentions": sum(isinstance(vote, NoAnswer) for vote in votes)
+        + sum(ROLES[split_key(key)[1]] != "lab" for key in run.withdrawn),
         "refusals": sum(call.finish == "refused" for call in run.calls),
+        "refusal_categories": dict(Counter(call.refusal_category for call in run.calls if call.refusal_category)),
+        "replies_cut_off": sum(call.finish == "cut_off" for call in run.calls),
         "unreadable_turns": outcomes["unreadable"],
         "forfeits": outcomes["forfeited"],
         "calls_without_token_counts": sum(not call.usage_reported for call in run.calls),
         "renamed_models": renamed,
+        "not_applied": sorted({f"{call.model}: {note}" for call in run.calls for note in call.not_applied}),
     }

@@ -1,21 +1,40 @@
 """One attempt at a call: what a provider answered or how it failed, and what that cost."""
 
 import asyncio
+import re
 from collections.abc import Awaitable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from agirace.models.calls import Reply, Request
 from agirace.models.keys import key_names, redact
+from agirace.models.options import Applied
 from agirace.models.prices import Stated, price, worst_price
 from agirace.models.schemas import Adapted
 from agirace.models.specs import split_spec
 
 Finish = Literal["complete", "cut_off", "refused"]
-Trouble = Literal["busy", "down", "key", "quota", "model", "context", "rejected", "certificate"]
+Trouble = Literal[
+    "busy",
+    "down",
+    "key",
+    "quota",
+    "model",
+    "context",
+    "rejected",
+    "certificate",
+    "account",
+    "address",
+    "truncated",
+    "adapted",
+]
 
 _FRAMING_TOKENS = 1000  # room for the chat template, and for the text that a provider wraps a schema in
 _LONGEST_DETAIL = 500
+_BLOCKED = re.compile(
+    r"Content Exists Risk|invalid_prompt|content_filter|content_policy_violation|\b(?:cyber|bio)_policy|moderation"
+)
+OUTAGES = ("error", "abort", "aborted", "insufficient_system_resource", "OTHER")  # as raw finish reasons
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +48,10 @@ class Answer:
     cached_tokens: int = 0
     cache_write_tokens: int = 0
     billed: float | None = None  # where the provider states the cost itself
+    raw_finish: str = ""
+    refusal_category: str = ""
+    host: str = ""
+    applied: Applied = field(default_factory=dict)
 
 
 class Failure(Exception):
@@ -41,7 +64,7 @@ class Failure(Exception):
 
     @property
     def passing(self) -> bool:
-        return self.trouble in ("busy", "down")
+        return self.trouble in ("busy", "down", "adapted")  # adapted: the next request will differ, so it need not wait
 
     def advice(self, spec: str) -> str:
         what, fix = {
@@ -50,6 +73,12 @@ class Failure(Exception):
             "model": ("was not found, and may be retired", "Check its name and address, or replace it with --cast"),
             "context": ("has too small a context for the prompt", "Give it a larger one, or replace it with --cast"),
             "certificate": ("has a certificate that is not trusted", "Check the address, or set SSL_CERT_FILE"),
+            "account": ("serves this account no more", "Take it up with the provider, or use --cast"),
+            "address": ("is not at this address", "Most servers need /v1 at the end of --base-url: add it"),
+            "truncated": (
+                "cuts long prompts short in silence, so its reply was not used",
+                "Raise the server's context length (Ollama: OLLAMA_CONTEXT_LENGTH or num_ctx; llama.cpp: --ctx-size)",
+            ),
             "rejected": ("rejected the request", "Fix what it names, or replace the model with --cast"),
         }.get(self.trouble, ("keeps failing", "Check the connection and the server, or raise --retry-for"))
         return f"{spec} {what} ({self}). {fix}, then resume."
@@ -83,6 +112,17 @@ def did_no_work(status: int | None) -> bool:
     return status in (503, 529) or (status is not None and status // 100 == 4 and status not in (408, 499))
 
 
+def content_block(status: int | None, body: str) -> Answer | None:
+    """A refusal that came as an HTTP error. It has no token counts, and may be billed."""
+    if status not in (400, 403) or not (block := _BLOCKED.search(body)):
+        return None
+    reasons = re.search(r"reasons['\"]: ?\[(.+?)\]", body)  # OpenRouter's
+    category = re.sub("['\"]", "", reasons[1]) if reasons else block[0]
+    return Answer(
+        redact(body)[:_LONGEST_DETAIL], "refused", "", "", 0, 0, raw_finish=f"HTTP {status}", refusal_category=category
+    )
+
+
 def trouble_of(status: int) -> Trouble:
     known: dict[int, Trouble] = {401: "key", 402: "quota", 403: "key", 404: "model", 410: "model", 413: "context"}
     if status in (429, 503, 529):
@@ -95,10 +135,14 @@ def well_formed(text: str) -> str:
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def worst_cost(request: Request, connection: Connection, stated: Stated, *, batch: bool) -> float | None:
+def most_input_tokens(request: Request, connection: Connection) -> int:
     """No tokenizer makes more than one token of a byte."""
     texts = (request.system, request.prompt, connection.schemas(request.schema)[1])
-    tokens = _FRAMING_TOKENS + sum(len(text.encode(errors="surrogatepass")) for text in texts)
+    return _FRAMING_TOKENS + sum(len(text.encode(errors="surrogatepass")) for text in texts)
+
+
+def worst_cost(request: Request, connection: Connection, stated: Stated, *, batch: bool) -> float | None:
+    tokens = most_input_tokens(request, connection)
     return worst_price(request.model, tokens, request.max_output_tokens, batch=batch, stated=stated)
 
 
@@ -128,4 +172,8 @@ def to_reply(spec: str, answer: Answer, seconds: float, worst: float | None, sta
         thinking=redact(well_formed(answer.thinking)),
         seconds=seconds,
         usage_reported=reported,
+        raw_finish=redact(well_formed(answer.raw_finish)),
+        refusal_category=redact(well_formed(answer.refusal_category)),
+        host=redact(well_formed(answer.host)),
+        applied=answer.applied,
     )

@@ -17,7 +17,7 @@ class Request:
     schema: dict[str, Any]
     max_output_tokens: int
     temperature: float | None = None
-    thinking: str | None = None  # off, minimal, low, medium or high; None leaves it to the model
+    thinking: str | None = None  # off, minimal, low, medium, high, xhigh or max; None leaves it to the model
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +33,10 @@ class Reply:
     thinking: str
     seconds: float
     usage_reported: bool = True  # False: the tokens are unknown, and so is the bill
+    raw_finish: str = ""  # in the provider's own word
+    refusal_category: str = ""
+    host: str = ""  # that a router chose
+    applied: dict[str, Any] = field(default_factory=dict)  # the options as they were really sent
 
 
 @dataclass(frozen=True, slots=True)

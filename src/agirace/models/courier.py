@@ -10,7 +10,7 @@ from pydantic_ai.exceptions import ModelHTTPError
 from pydantic_ai.models.batch import Batch, BatchRequest, BatchResult, EncodedBatchRequest
 
 from agirace.errors import Paused
-from agirace.models.attempts import Failure, attempt, to_reply
+from agirace.models.attempts import Answer, Failure, attempt, to_reply
 from agirace.models.calls import Access, Reply
 from agirace.models.halt import Halt
 from agirace.models.hosted import Hosted
@@ -37,6 +37,7 @@ class Courier:
         """Each call's outcome. With no `calls`, an earlier sitting was submitting them."""
         unanswered = Failure("down", "the batch was never created")
         if calls is not None:
+            self.wave.applied = {call.custom_id: self.hosted.applied(call.body) for call in calls}
             created = await attempt(self.hosted, self.hosted.model.batch_create(calls), self.access.timeout)
             if isinstance(created, Failure):
                 unanswered = created
@@ -125,14 +126,20 @@ class Courier:
             await self.halt.sleep(retry.wait_after(outcome))
         return outcome[0]
 
+    def _answer(self, result: BatchResult) -> Answer:
+        applied = self.wave.applied.get(result.custom_id, {})
+        try:
+            response = self.hosted.model.batch_decode(result, BatchRequest(custom_id=result.custom_id, messages=[]))
+        except Exception as error:
+            return self.hosted.recover(error, applied)
+        return self.hosted.read(response, applied)
+
     def _read(self, digest: str, result: BatchResult | None) -> Reply | Failure:
         if result is None:
             return Failure("down", "the batch ended without this call")
         try:
-            response = self.hosted.model.batch_decode(result, BatchRequest(custom_id=result.custom_id, messages=[]))
-            answer = self.hosted.read(response)
-        except Exception as error:
-            failure = error if isinstance(error, Failure) else self.hosted.explain(error)
+            answer = self._answer(result)
+        except Failure as failure:
             failure.lost = result.status == "succeeded" or (result.status == "errored" and failure.lost)
             return failure
         seconds = max(0.0, (datetime.now(UTC) - self.wave.batch.created_at).total_seconds())

@@ -117,7 +117,9 @@ class Gateway:
             else:
                 from agirace.models.hosted import Hosted
 
-                self._connections[spec] = Hosted(provider, name, self._access.timeout, self._closing)
+                self._connections[spec] = Hosted(
+                    provider, name, self._access.timeout, self._closing, self._access.prices
+                )
         return self._connections[spec]
 
     async def _call_live(self, request: Request, keep: Keep) -> Reply:

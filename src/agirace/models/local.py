@@ -3,23 +3,47 @@ of start-up and most of a call's CPU."""
 
 import json
 import re
+import sys
 import time
 from contextlib import AsyncExitStack, suppress
+from dataclasses import replace
 from email.utils import parsedate_to_datetime
 from typing import Any
 
 import aiohttp
 import msgspec
+from yarl import URL
 
-from agirace.models.attempts import Answer, Failure, Finish, did_no_work, trouble_of, well_formed
+from agirace.models.attempts import (
+    OUTAGES,
+    Answer,
+    Failure,
+    Finish,
+    content_block,
+    did_no_work,
+    trouble_of,
+    well_formed,
+)
 from agirace.models.calls import Request
 from agirace.models.keys import api_key
-from agirace.models.network import connection_failure
-from agirace.models.schemas import Adapted
+from agirace.models.network import connection_failure, proxy_for
+from agirace.models.options import Applied, applied_in, lower_cap
+from agirace.models.schemas import SCHEMA_IN_WORDS, Adapted
+from agirace.models.truncation import PADDING, Truncation
 
 _FINISHES: dict[str | None, Finish] = {"length": "cut_off", "content_filter": "refused"}
 _INLINE_THINKING = re.compile(r"\s*<think>(.*?)(?:</think>\s*|\Z)", re.DOTALL)
+_JSON_STRING = re.compile(r'"\s*:\s*"(?:[^"\\]|\\.)*+"(?=\s*[,}])')  # a field's value
 _OVERFLOW = re.compile(r"context[ _](length|size|window)", re.IGNORECASE)
+# The parts of a request that can be done without, and the words in which servers refuse them.
+_REFUSALS = {
+    "json_schema": r"response_format|json.schema|grammar|structured output|guided",
+    "json_object": r"response_format|json.object|json mode",
+    "reasoning_effort": r"reasoning.effort|support thinking|think value",
+    "temperature": r"temperature",
+    "max_tokens": r"use\W+max_completion_tokens",
+    "system": r"system (role|message|prompt)|roles must alternate",
+}
 
 
 class _Part(msgspec.Struct):
@@ -60,52 +84,109 @@ class Local:
     def __init__(self, name: str, base_url: str, closing: AsyncExitStack) -> None:
         self.schemas = Adapted("local")
         self._name = name
-        self._url = base_url.strip().rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
+        self._url = URL(base_url.strip().rstrip("/").removesuffix("/chat/completions") + "/chat/completions")
+        self._doubtful_url = "v1" not in self._url.parts  # until it answers
         key = api_key("local")
+        # Given with each request, since a session's headers go to its proxy too.
+        self._headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {})
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
             timeout=aiohttp.ClientTimeout(sock_connect=30),
-            headers={"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {}),
+            proxy=proxy_for(self._url),
         )
         closing.push_async_callback(self._session.close)
+        self._refused: set[str] = set()
+        self._most_output = sys.maxsize
+        self._truncation = Truncation()
+        self._held: dict[tuple[str, str], Answer] = {}  # until their prompts are known to have been read whole
 
     async def send(self, request: Request) -> Answer:
-        async with self._session.post(self._url, data=self._encode(request), allow_redirects=False) as response:
-            body = (await response.read()).decode(errors="replace")
-        if response.status != 200:
-            raise _failure(response.status, body, response.headers.get("Retry-After"), not did_no_work(response.status))
-        # The standard parser, because it lets through the lone surrogates that small models write.
-        completion = msgspec.convert(json.loads(body), _Completion, strict=False)
-        if completion.error or not completion.choices or completion.choices[0].finish_reason in ("error", "abort"):
-            code = completion.error.get("code") if isinstance(completion.error, dict) else None
-            raise _failure(code if isinstance(code, int) and code >= 400 else 502, body, None, True)
-        return _answer(completion)
+        size, key = len(well_formed(request.system + request.prompt).encode()), (request.key, request.prompt)
+        if key in self._held:
+            padded = await self._post(replace(request, prompt=request.prompt + PADDING, max_output_tokens=1))
+            held = self._held.pop(key)
+            if self._truncation.confirm(size, held.input_tokens, padded.input_tokens):
+                raise Failure("truncated", f"it counts {held.input_tokens:,} tokens in {size:,} bytes, and in more")
+            return held
+        answer = await self._post(request)
+        if self._truncation.suspects(size, answer.input_tokens):
+            self._held[key] = answer
+            raise Failure("adapted", "the prompt may have been cut")  # lost, which covers the test that follows
+        return answer
 
     def explain(self, error: Exception) -> Failure:
         return connection_failure(error)
 
-    def _encode(self, request: Request) -> bytes:
-        schema = msgspec.Raw(self.schemas(request.schema)[1])
-        body: dict[str, Any] = {
-            "model": self._name,
-            "messages": [
-                {"role": "system", "content": well_formed(request.system)},
-                {"role": "user", "content": well_formed(request.prompt)},
-            ],
-            "max_tokens": request.max_output_tokens,
-            "response_format": {
-                "type": "json_schema",
-                "json_schema": {"name": request.schema_name, "strict": True, "schema": schema},
-            },
+    async def _post(self, request: Request) -> Answer:
+        refused = frozenset(self._refused)
+        sent, applied = self._encode(request)
+        async with self._session.post(self._url, data=sent, headers=self._headers, allow_redirects=False) as response:
+            status, body = response.status, (await response.read()).decode(errors="replace")
+        lost = not did_no_work(status)
+        if self._doubtful_url and (status in (404, 405) or (status == 200 and '"choices"' not in body)):
+            raise Failure("address", f"HTTP {status} from {self._url}: {body}", lost=lost)
+        if status == 200:
+            # The standard parser, because it lets through the lone surrogates that small models write.
+            completion = msgspec.convert(json.loads(body), _Completion, strict=False)
+            if completion.choices and not completion.error and completion.choices[0].finish_reason not in OUTAGES:
+                self._doubtful_url = False
+                return _answer(completion, applied)
+            code = completion.error.get("code") if isinstance(completion.error, dict) else None
+            status = code if isinstance(code, int) and code >= 400 else 502
+        if blocked := content_block(status, body):
+            return replace(blocked, applied=applied)
+        if status in (400, 422, 500, 501) and self._adapt(body, refused, applied):
+            raise Failure("adapted", f"HTTP {status}: {body}", lost=lost)
+        raise _failure(status, body, response.headers.get("Retry-After"), lost)
+
+    def _adapt(self, refusal: str, refused: frozenset[str], applied: Applied) -> bool:
+        """Do without the part that a refusal names first: it may go on to quote the whole request."""
+        absent = {"temperature": "temperature" not in applied, "reasoning_effort": "thinking" not in applied}
+        absent["json_object"] = "json_schema" not in refused
+        parts = (part for part in _REFUSALS if part not in refused and not absent.get(part))
+        named = [(found.start(), part) for part in parts if (found := re.search(_REFUSALS[part], refusal, re.I))]
+        if named:
+            self._refused.add(min(named)[1])
+        elif cap := lower_cap(refusal, applied["max_tokens"]):
+            self._most_output = min(self._most_output, cap)
+        else:
+            return False
+        return True
+
+    def _encode(self, request: Request) -> tuple[bytes, Applied]:
+        refused, schema = self._refused, self.schemas(request.schema)[1]
+        system, user = well_formed(request.system), well_formed(request.prompt)
+        wanted = {"name": request.schema_name, "strict": True, "schema": msgspec.Raw(schema)}
+        kind = next(each for each in ("json_schema", "json_object", "text") if each not in refused)
+        if kind != "json_schema":
+            system += SCHEMA_IN_WORDS + schema
+        said = {"user": f"{system}\n\n{user}"} if "system" in refused else {"system": system, "user": user}
+        options = {
+            "max_completion_tokens" if "max_tokens" in refused else "max_tokens": min(
+                request.max_output_tokens, self._most_output
+            ),
+            "response_format": {"json_schema": {"type": kind, kind: wanted}, "json_object": {"type": kind}}.get(kind),
+            "temperature": request.temperature,
+            "reasoning_effort": "none" if request.thinking == "off" else request.thinking,
         }
-        if request.temperature is not None:
-            body["temperature"] = request.temperature
-        if request.thinking:
-            body["reasoning_effort"] = "none" if request.thinking == "off" else request.thinking
-        return msgspec.json.encode(body)
+        body = {"model": self._name, "messages": [{"role": role, "content": text} for role, text in said.items()]} | {
+            name: value for name, value in options.items() if value is not None and name not in refused
+        }
+        return msgspec.json.encode(body), applied_in(body) | ({} if kind == "json_schema" else {"format": kind})
 
 
-def _answer(completion: _Completion) -> Answer:
+def _split_thinking(text: str) -> tuple[str, str]:
+    """A chat template may open the thinking itself, and leave only its end in the reply."""
+    if opened := _INLINE_THINKING.match(text):
+        return opened[1].strip(), text[opened.end() :]
+    strings = [found.span() for found in _JSON_STRING.finditer(text)]
+    for tag in re.finditer(r"</think>\s*", text):
+        if not any(start < tag.start() < end for start, end in strings):
+            return text[: tag.start()].strip(), text[tag.end() :]
+    return "", text
+
+
+def _answer(completion: _Completion, applied: Applied) -> Answer:
     choice, usage = completion.choices[0], completion.usage or _Usage()
     message = choice.message
     text = (
@@ -114,11 +195,15 @@ def _answer(completion: _Completion) -> Answer:
     thinking, sent = str(message.reasoning_content or message.reasoning or ""), round(usage.prompt_tokens or 0)
     # Some servers count thinking in the total alone.
     received = max(usage.completion_tokens or 0, (usage.total_tokens or 0) - sent if sent else 0)
-    if inline := _INLINE_THINKING.match(text):
-        thinking, text = inline[1].strip(), text[inline.end() :]
+    finish = "refused" if message.refusal else _FINISHES.get(choice.finish_reason, "complete")
+    # Where a server's parser sees no end to the thinking, the whole answer arrives in the reasoning field.
+    inline, text = _split_thinking(thinking if finish == "complete" and not text.strip() else text)
+    thinking = inline or thinking
     return Answer(
         text=message.refusal or text,
-        finish="refused" if message.refusal else _FINISHES.get(choice.finish_reason, "complete"),
+        finish=finish,
+        raw_finish=choice.finish_reason or "",
+        applied=applied,
         model=completion.model or "",
         thinking=thinking,
         input_tokens=sent,

@@ -51,13 +51,14 @@ def price(
 
 def worst_price(spec: str, input_tokens: int, output_tokens: int, *, batch: bool, stated: Stated) -> float | None:
     """The most that so many tokens can cost: all written to the cache, at the dearest time of the next hour."""
-    now = int(time.time() // _PRICE_STEP)
-    worst = 0.0
-    for step in (now, now + 3600 // _PRICE_STEP):
-        if (rates := _rates(spec, input_tokens, batch, stated, step)) is None:
-            return None
-        worst = max(worst, input_tokens * max(rates[:3]) + output_tokens * rates[3])
-    return worst / 1e6
+    rates = worst_rates(spec, input_tokens, batch=batch, stated=stated)
+    return None if rates is None else (input_tokens * max(rates[:3]) + output_tokens * rates[3]) / 1e6
+
+
+def worst_rates(spec: str, input_tokens: int, *, batch: bool, stated: Stated) -> list[float] | None:
+    step = int(time.time() // _PRICE_STEP)
+    now, later = (_rates(spec, input_tokens, batch, stated, each) for each in (step, step + 3600 // _PRICE_STEP))
+    return now and later and list(map(max, now, later, strict=True))
 
 
 def _rates(spec: str, input_tokens: int, batch: bool, stated: Stated | None, step: int) -> list[float] | None:

@@ -27,6 +27,8 @@ class Retry:
     def wait_after(self, failure: Failure, outage_since: float | None = None) -> float:
         """Seconds until the next attempt, or else raise Paused. `outage_since`: when the model's failures began,
         if no call to it has succeeded since; by default, when this call's did."""
+        if failure.trouble == "adapted":
+            return 0.0
         now = time.monotonic()
         self.failures += 1
         if self.failures == 1:

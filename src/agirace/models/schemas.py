@@ -15,6 +15,8 @@ _REFUSED = {
 }
 _LONGEST_REPETITION = 1999  # more breaks llama.cpp's grammar
 
+SCHEMA_IN_WORDS = "\n\nReply with one JSON object that fits this JSON Schema:\n"  # where a server enforces none
+
 Schema = dict[str, Any]
 
 
@@ -25,6 +27,8 @@ def adapt(schema: Schema, provider: str) -> Schema:
             continue
         if provider == "local" and keyword in ("maxLength", "maxItems") and value > _LONGEST_REPETITION:
             continue
+        if provider in ("google", "vertex") and keyword == "maxItems" and "anyOf" in schema.get("items", ()):
+            continue  # it draws a bare 400 from Gemini
         if keyword == "properties":
             value = {name: adapt(field, provider) for name, field in value.items()}
         elif keyword == "anyOf":

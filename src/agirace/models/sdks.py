@@ -23,6 +23,7 @@ os.environ.setdefault("PYDANTIC_AI_NO_VERSION_CHECK", "1")
 
 # Schemas arrive adapted, so pydantic-ai need not walk them on every call, nor know a new model's name.
 _PROFILE: Any = {"json_schema_transformer": None, "supports_json_schema_output": True}
+_NO_KEY = "none"  # a dry run needs none
 _CLOUD_SCOPE = "https://www.googleapis.com/auth/cloud-platform"
 _COMPATIBLE_URLS = {
     "openai": "https://api.openai.com/v1",
@@ -35,6 +36,7 @@ _COMPATIBLE_URLS = {
 class Exchange:
     """The one HTTP request of a live call, as it went on the wire."""
 
+    dry: bool = False  # stop just before sending it
     body: bytes | None = None
     status: int | None = None
 
@@ -47,6 +49,8 @@ async def _on_request(request: httpx2.Request) -> None:
         if exchange.body is not None:  # the budget holds one worst case, whatever an SDK would like to repeat
             raise RuntimeError(f"HTTP {exchange.status} led to a second request, to {request.url.host}: not sent")
         exchange.body = request.content
+        if exchange.dry:
+            raise RuntimeError("not sent")
 
 
 async def _on_response(response: httpx2.Response) -> None:
@@ -75,7 +79,7 @@ def _anthropic(provider: str, name: str, timeout: float, closing: AsyncExitStack
     from pydantic_ai.providers.anthropic import AnthropicProvider
 
     client = AsyncAnthropic(
-        api_key=api_key(provider),
+        api_key=api_key(provider) or _NO_KEY,
         base_url=endpoint(provider),
         max_retries=0,
         timeout=timeout,
@@ -94,7 +98,7 @@ def _openai_compatible(provider: str, name: str, timeout: float, closing: AsyncE
         headers = dict.fromkeys(["OpenAI-Organization", "OpenAI-Project", *custom], omit)
         headers["Authorization"] = f"Bearer {api_key(provider)}"
     client = AsyncOpenAI(
-        api_key=api_key(provider),
+        api_key=api_key(provider) or _NO_KEY,
         base_url=endpoint(provider) or _COMPATIBLE_URLS[provider],
         organization=variable("OPENAI_ORG_ID"),
         project=variable("OPENAI_PROJECT_ID"),
@@ -134,7 +138,7 @@ def _google(provider: str, name: str, timeout: float, closing: AsyncExitStack) -
         options["project"] = variable("GOOGLE_CLOUD_PROJECT")
         options["location"] = variable("GOOGLE_CLOUD_LOCATION") or "global"
     else:
-        options["api_key"] = api_key(provider)
+        options["api_key"] = api_key(provider) or _NO_KEY
     source = GoogleProvider(**options) if provider == "google" else GoogleCloudProvider(**options)
 
     class OneRequest(GoogleModel):

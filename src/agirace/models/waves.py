@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from filelock import FileLock, Timeout
@@ -18,6 +19,7 @@ class Wave(msgspec.Struct):
     batch: Batch  # its id is empty until the provider is known to have it
     worst: dict[str, float | None]  # the most that each call can cost, by its digest
     costs: dict[str, float] | None = None  # once collected: what each answered call did cost
+    applied: dict[str, dict[str, Any]] = {}  # the options that each call went with, by its custom id
 
     def custom_id(self, digest: str) -> str:
         return f"{self.name}-{digest}"

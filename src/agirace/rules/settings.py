@@ -13,6 +13,13 @@ from agirace.rules.classic import Price, Prices
 from agirace.rules.mechanic import known_mechanics, load_plugins
 from agirace.rules.world import Fraction, Percent, Stock
 
+_MOST_RAISED_CAP = 64_000  # nearly every current model accepts this
+REPLY_LIMITS = (
+    "replies.max_tokens",
+    "replies.retries",
+    "replies.allow_missing",
+)  # the settings that a resume may change
+
 
 class Scoring(Form):
     formula: Fraction = Field(default=0.7, description="Weight of the formula score in the overall score.")
@@ -88,16 +95,24 @@ class Jury(Form):
 class Replies(Form):
     retries: Whole = Field(default=2, ge=0, le=10, description="How often an unreadable reply is asked for again.")
     max_tokens: Whole = Field(
-        default=8192, ge=16, le=1_000_000, description="Output cap of one call, thinking included."
+        default=25_000,
+        ge=16,
+        le=1_000_000,
+        description="Output cap of one call, thinking included. It doubles after a cut-off, up to 64,000.",
     )
     temperature: Number | None = Field(default=None, ge=0, le=2, description="Sent only when set.")
-    thinking: Literal["off", "minimal", "low", "medium", "high"] | None = Field(
-        default=None, description="Thinking effort: off, minimal, low, medium or high. Unset leaves it to the model."
+    thinking: Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"] | None = Field(
+        default=None,
+        description="Thinking effort: off, minimal, low, medium, high, xhigh or max. Unset leaves it to the model.",
+    )
+    allow_missing: bool = Field(
+        default=False,
+        description="Play on when a seat is cut off or refuses three times in a row, with those turns missing.",
     )
 
     def output_cap(self, cut_offs: int) -> int:
         """The cap of a call after this many of its question's replies were cut off."""
-        return self.max_tokens
+        return max(self.max_tokens, min(self.max_tokens << cut_offs, _MOST_RAISED_CAP))
 
 
 class Settings(Form):

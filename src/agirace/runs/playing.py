@@ -18,6 +18,7 @@ from agirace.game.setup import Setup
 from agirace.models.calls import Access
 from agirace.models.gateway import Gateway
 from agirace.models.keys import check_ready
+from agirace.rules.settings import REPLY_LIMITS
 from agirace.runs.configure import access_from, recast
 from agirace.runs.options import Layer
 from agirace.runs.spending import gateway_for, spent_on
@@ -49,11 +50,11 @@ def stored_access(run: Run) -> Access:
 
 
 def take_up(directory: str | Path, layer: Layer) -> tuple[Journal, Access]:
-    """Reopen a run with its stored settings. Only the cast and the means of access may change."""
+    """Reopen a run with its stored settings. Only the cast, the reply limits and the means of access may change."""
     fixed = [
         name for name in ("world", "scenario", "prompts", "years", "seed") if getattr(layer.options, name) is not None
     ]
-    if fixed or layer.options.settings:
+    if fixed or layer.options.settings.keys() - REPLY_LIMITS:
         raise BadInput(f"resume keeps a run's {fixed[0] if fixed else 'settings'}. To change that, fork it.")
     journal = Journal.reopen(Path(directory))
     run = journal.run
@@ -68,6 +69,8 @@ def take_up(directory: str | Path, layer: Layer) -> tuple[Journal, Access]:
             begin_sitting(journal, access)
             if setup.cast != run.setup.cast:
                 journal.change(setup, "cast")
+            elif setup.rules.settings.replies != run.setup.rules.settings.replies:
+                journal.change(setup, "reply limits")
     except BaseException:
         journal.close()
         raise

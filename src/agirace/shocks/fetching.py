@@ -7,6 +7,7 @@ from yarl import URL
 
 from agirace import __version__
 from agirace.errors import BadInput
+from agirace.models.network import proxy_for
 
 SECONDS = 20.0  # for the whole fetch, so that a server cannot stretch it by sending a byte at a time
 MAX_REDIRECTS = 5
@@ -31,7 +32,7 @@ async def fetch(url: str, max_bytes: int) -> bytes:
 async def _follow(session: aiohttp.ClientSession, url: str, max_bytes: int) -> bytes:
     named = place = URL(url)
     for _ in range(MAX_REDIRECTS + 1):
-        async with session.get(place, allow_redirects=False) as response:
+        async with session.get(place, allow_redirects=False, proxy=proxy_for(place)) as response:
             if response.status == 200:
                 content = bytearray()
                 async for piece in response.content.iter_chunked(2**16):  # already decompressed

@@ -1,4 +1,4 @@
-"""The changes that a stored study can take: more replicates, other players, other means of access. Each is recorded."""
+"""What a stored study can change: replicates, players, reply limits and means of access. Each change is recorded."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -8,6 +8,7 @@ from agirace.errors import BadInput, suggest
 from agirace.game.journal import now
 from agirace.game.setup import Cast
 from agirace.models.calls import ACCESS_OPTIONS
+from agirace.rules.settings import REPLY_LIMITS
 from agirace.runs.configure import access_from, recast
 from agirace.runs.options import COMMAND_LINE, Layer
 from agirace.studies.designing import check_size
@@ -18,12 +19,15 @@ _PLAYERS = {"cast", "model", "jury_model"}
 
 
 def amend(design: Design, layer: Layer, replicates: int | None, swaps: Mapping[str, str]) -> None:
-    keys = {key.partition(".")[0] for key in keys_of(layer)}
+    keys = {key.partition(".")[0] for key in keys_of(layer) if key.removeprefix("settings.") not in REPLY_LIMITS}
     if fixed := sorted(keys - _PLAYERS - {*ACCESS_OPTIONS}):
         raise BadInput(f"resume keeps a study's {fixed[0]}. To change that, start another study.")
     design.access = access_from([layer], design.access)
     if replicates is not None:
         _grow(design, StudyFile.read({"replicates": replicates}, COMMAND_LINE).replicates)
+    if limits := layer.options.settings:
+        _set_limits(design, layer)
+        record(design, "settings", ", ".join(f"{key} became {value}" for key, value in limits.items()))
     before = [arm.playable.cast for arm in design.arms]
     if keys & _PLAYERS:
         _recast(design, layer)
@@ -55,6 +59,14 @@ def _grow(design: Design, replicates: int) -> None:
         check_size(design, COMMAND_LINE)
 
 
+def _set_limits(design: Design, layer: Layer) -> None:
+    for key in layer.options.settings:
+        if len({arm.setup["settings"]["replies"].get(key.partition(".")[2]) for arm in design.arms}) > 1:
+            raise BadInput(f"The arms differ in {key}, so resume keeps it. To change that, start another study.")
+    limits = Layer.of({"settings": layer.options.settings})
+    design.arms = [_configured(design, arm, limits, ("settings", "overrides")) for arm in design.arms]
+
+
 def _recast(design: Design, layer: Layer) -> None:
     """Where arms differ in their casts, the new one is read as a change to the cast that it is most like."""
     arms = {repr(arm.playable.cast): arm for arm in design.arms}
@@ -82,8 +94,8 @@ def _swap(design: Design, labs: Mapping[str, str], jurors: Mapping[str, str]) ->
     design.arms = [_configured(design, arm, swapped(arm.playable.cast)) for arm in design.arms]
 
 
-def _configured(design: Design, arm: Arm, layer: Layer) -> Arm:
+def _configured(design: Design, arm: Arm, layer: Layer, keys: tuple[str, ...] = ("cast", "makers")) -> Arm:
     setup, access = recast(layer, arm.playable, design.access)
     design.access = replace(design.access, prices=access.prices)
     data = setup.as_data()
-    return Arm(arm.levels, arm.setup | {key: data[key] for key in ("cast", "makers")}, arm.parent, arm.shared_years)
+    return Arm(arm.levels, arm.setup | {key: data[key] for key in keys}, arm.parent, arm.shared_years)

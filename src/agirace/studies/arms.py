@@ -18,7 +18,8 @@ from agirace.models.calls import Access
 from agirace.rules.scenario import EVERYONE
 from agirace.runs.configure import configure
 from agirace.runs.options import Layer
-from agirace.seats.seating import check_spec, is_model
+from agirace.runs.waiting import wait_for
+from agirace.seats.seating import check_spec, is_model, models_in
 from agirace.studies.study_file import Level, keys_of
 
 MAX_ARMS = 1000
@@ -40,6 +41,10 @@ def cross(
         arms.append(({name: level.label for name, level in zip(factors, levels, strict=True)}, setup))
         prices |= access.prices
     _refuse_idle_levels(list(factors), arms, source)
+    for name, levels_of_one in factors.items():
+        for option in ("temperature", "thinking"):
+            if any(key.endswith(f"replies.{option}") for level in levels_of_one for key in level.keys):
+                wait_for(_refuse_ignored(option, [setup for _, setup in arms], f"{source}: factors.{name}"))
     return arms, replace_access(access, prices=prices)
 
 
@@ -96,6 +101,25 @@ def _refuse_idle_levels(factors: list[str], arms: list[tuple[Levels, Setup]], so
                 raise BadInput(
                     f"{source}: factors.{name}: the levels '{twin}' and '{level}' give the same game. "
                     "Remove one, or switch on the rule that they change."
+                )
+
+
+async def _refuse_ignored(option: str, setups: list[Setup], source: str) -> None:
+    """A level that a hosted model drops, or takes for another, would be reported as an effect of nothing."""
+    from agirace.models.hosted import dry_run
+
+    levels: dict[tuple[Any, ...], Any] = {}
+    used = ((spec, setup.rules.settings.replies) for setup in setups for spec in models_in(setup.cast))
+    for spec, replies in {(spec, repr(replies)): (spec, replies) for spec, replies in used}.values():
+        if not spec.startswith("local:"):
+            asked = getattr(replies, option)
+            sent = (await dry_run(spec, replies.temperature, replies.thinking, replies.max_tokens)).get(option)
+            twin = levels.setdefault((spec, sent), asked)
+            if twin != asked or (asked not in (None, sent) and not str(sent).endswith(" tokens")):
+                does = "ignores it" if sent is None else f"takes it as {sent}"
+                raise BadInput(
+                    f"{source}: replies.{option} {twin if asked is None else asked} cannot be a level, "
+                    f"because {spec} {does}. Choose other levels or another model."
                 )
 
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Coroutine
 from contextlib import AsyncExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from msgspec import Struct
 from agirace.analysis.design import Design, Game
 from agirace.analysis.summaries import Summariser, journal_size, keep, read_summaries
 from agirace.errors import BadInput, Busy, Paused
-from agirace.game.entries import Call, Entry, Played
+from agirace.game.entries import Answered, Call, Entry, Played
 from agirace.game.journal import Journal, lock
 from agirace.game.run import Run
 from agirace.game.table import gather_all
@@ -20,6 +21,7 @@ from agirace.ledger import Ledger
 from agirace.models.gateway import Gateway
 from agirace.models.limits import allow_open_files
 from agirace.rules.chance import shuffled
+from agirace.rules.records import NoAnswer
 from agirace.runs.forking import fork_entries
 from agirace.runs.playing import begin_sitting, play
 from agirace.runs.waiting import INTERRUPTED
@@ -107,6 +109,13 @@ class _Player:
         games = [Game(replicate, arm) for replicate in share.replicates for arm in range(len(design.arms))]
         begun = read_summaries(self._directory, design, games)
         self._begun, self._finished = set(begun), {game for game, summary in begun.items() if summary.finished}
+        # However short the games, none ends without a decision from a lab until that lab has made one in its arm.
+        self._answered = {
+            (game.arm, lab) for game in self._finished for lab in design.arms[game.arm].setup["cast"]["labs"]
+        }
+        self._held: dict[Game, set[str]] = {}
+        replies = [arm.setup["settings"]["replies"] for arm in design.arms]
+        self._varied = tuple(name for name in ("temperature", "thinking") if len({each[name] for each in replies}) > 1)
         self.gateway = None
         if design.paid:
             ledger, batches = Ledger(self._directory), self._directory / "batches"
@@ -148,10 +157,26 @@ class _Player:
                     if not self.stopped:
                         playing.add(asyncio.create_task(self._play(Game(replicate, int(arm)))))
             await make_room(lambda: 0)
+            for root in dict.fromkeys(map(self._root, filter(self._is_released, self._held))):
+                await make_room(self._room)
+                playing.add(asyncio.create_task(self._play(root)))
+            await make_room(lambda: 0)
         finally:
             for task in playing:
                 task.cancel()
             await asyncio.gather(*playing, return_exceptions=True)
+
+    def _must_answer(self, game: Game, lab: str) -> bool:
+        if must := (game.arm, lab) not in self._answered:
+            self._held.setdefault(game, set()).add(lab)
+        return must
+
+    def _is_released(self, game: Game) -> bool:
+        return game in self._held and all((game.arm, lab) in self._answered for lab in self._held[game])
+
+    def _root(self, game: Game) -> Game:
+        parent = self._design.arms[game.arm].parent
+        return game if parent is None else self._root(Game(game.replicate, parent))
 
     def _room(self) -> float:
         """Games to have in flight: enough to fill the limit on calls, and no more than the budget can finish."""
@@ -203,6 +228,8 @@ class _Player:
             cast = arm.playable.cast
             if journal.run.setup.cast != cast:
                 journal.change(self._design.setup_of(game), "cast")
+            elif journal.run.setup.rules.settings.replies != self._design.setup_of(game).rules.settings.replies:
+                journal.change(self._design.setup_of(game), "reply limits")
         else:
             setup, entries = self._design.setup_of(game), list[Entry]()
             if arm.parent is not None:
@@ -210,13 +237,20 @@ class _Player:
                 entries = fork_entries(parent, setup.first_year + min(arm.shared_years, len(parent.years)), setup)
             journal = Journal.create(folder, setup, entries, locked=not self.gateway)
         begin_sitting(journal, self._design.access)
-        journal.listener = self._count if self.gateway else None
+        journal.listener = partial(self._count, game) if self.gateway else None
+        journal.must_answer = partial(self._must_answer, game)
+        self._begun.add(game)
         return journal
 
-    def _count(self, entry: Entry) -> None:
+    def _count(self, game: Game, entry: Entry) -> None:
         if isinstance(entry, Call):
             self._progress.calls += 1
             self._progress.usd += entry.usd or 0.0
+            for note in entry.not_applied:  # what a local server refuses is not known until it is asked
+                if note.startswith(self._varied) and note.endswith("not applied"):
+                    self.stop(f"{entry.model}: {note}, though the arms differ in it. Study a model that takes it.")
+        elif isinstance(entry, Answered) and not isinstance(entry.answer, NoAnswer):
+            self._answered.add((game.arm, entry.answer.seat))
         elif isinstance(entry, Played):
             self._progress.years += 1
 
@@ -225,6 +259,8 @@ class _Player:
             raise Paused(run.pause_reason)
         keep(self._directory, str(self._share.number), [self._summarise(game, run, journal_size(run.directory))])
         self._progress.games += bool(run.finished)
-        self._pauses += not run.finished
+        if run.finished:
+            self._finished.add(game)
+        self._pauses += not (run.finished or self._is_released(game))
         if self._pauses > max(_PAUSES_TOLERATED, self._progress.games):  # most games fail, so more would waste money
             self.stop(run.pause_reason or "")

@@ -54,7 +54,7 @@ def show(directory: Directory, json: Json = False) -> None:
     return print_json(stored.to_json()) if json else print_run(stored)
 
 
-@takes(*CAST, *ACCESS)
+@takes(*CAST, "set", *ACCESS)
 def resume(
     directory: Directory,
     replicates: Annotated[int | None, Option(metavar="N", help="For a study: play up to this many replicates.")] = None,
@@ -167,7 +167,7 @@ def check(
     json: Json = False,
     **options: Any,
 ) -> None:
-    """Try each model of a cast with one small call."""
+    """Try each seat's model on its real prompts."""
     found = agirace.check(game_file, entrance=entrance, **options)
     if json:
         print_json(found)
@@ -177,7 +177,10 @@ def check(
         rows = [
             [
                 each["model"],
-                each["problem"] or (f"ok, but answered as {each['reported_model']}" if each["renamed"] else "ok"),
+                each["problem"]
+                or "; ".join(
+                    [f"ok, but answered as {each['reported_model']}" if each["renamed"] else "ok", *each["not_applied"]]
+                ),
                 f"{each['seconds']:.1f} s" if "seconds" in each else "",
                 dollars(each["usd"]),
             ]

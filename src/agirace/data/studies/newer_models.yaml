@@ -7,7 +7,8 @@ factors:
         anthropic:claude-sonnet-5-6: anthropic:claude-sonnet-5-5
         openai:gpt-6.2-sol: openai:gpt-6.1-sol
         google:gemini-4-neon: google:gemini-3.8-flash
-        deepseek:deepseek-flash: deepseek:deepseek-v4-flash
+        # DeepSeek routes deepseek-v4-flash to deepseek-flash. The larger Pro is all that it still serves of V4.
+        deepseek:deepseek-flash: deepseek:deepseek-v4-pro
         scripted: scripted:idle
     newer: {}
 replicates: 20
