@@ -143,3 +143,9 @@ def test_check_sends_each_seats_real_prompts():
         server.fault = lambda call: 400 if role_of(call) == "macro" else None
         found = agirace.check(cast=LOCAL_CAST, base_url=server.url)
     assert [model["ok"] for model in found["models"]] == [True] * 4 + [False] * 3
+
+
+def test_a_range_of_temperatures_that_a_model_ignores_is_refused():
+    design = {"game": {"replies.temperature": 0.5}, "vary": {"replies.temperature": [0, 1]}}
+    with pytest.raises(agirace.BadInput, match="ignores it"):
+        agirace.study(design, model="google:gemini-4-neon", plan=True)

@@ -44,7 +44,7 @@ def cross(
     for name, levels_of_one in factors.items():
         for option in ("temperature", "thinking"):
             if any(key.endswith(f"replies.{option}") for level in levels_of_one for key in level.keys):
-                wait_for(_refuse_ignored(option, [setup for _, setup in arms], f"{source}: factors.{name}"))
+                wait_for(refuse_ignored(option, [setup for _, setup in arms], f"{source}: factors.{name}"))
     return arms, replace_access(access, prices=prices)
 
 
@@ -104,7 +104,7 @@ def _refuse_idle_levels(factors: list[str], arms: list[tuple[Levels, Setup]], so
                 )
 
 
-async def _refuse_ignored(option: str, setups: list[Setup], source: str) -> None:
+async def refuse_ignored(option: str, setups: list[Setup], source: str) -> None:
     """A level that a hosted model drops, or takes for another, would be reported as an effect of nothing."""
     from agirace.models.hosted import dry_run
 

@@ -10,6 +10,7 @@ from agirace.errors import BadInput
 from agirace.game.journal import now
 from agirace.rules.scenario import EVERYONE
 from agirace.runs.options import COMMAND_LINE, Layer
+from agirace.runs.waiting import wait_for
 from agirace.seats.seating import check_spec, models_in
 from agirace.studies import arms as crossing
 from agirace.studies.own_outcomes import Function, read_outcomes
@@ -73,6 +74,8 @@ def design_study(
         access=access,
         arms=crossing.with_shared_years(arms),
     )
+    if any(each.key == "replies.temperature" for each in design.ranges):
+        wait_for(crossing.refuse_ignored("temperature", setups, f"{source}: vary"))
     check_size(design, source)
     return design, {name: function for name, (_, function) in own.items()}
 
