@@ -8,7 +8,7 @@ from agirace.errors import Paused
 from agirace.game.entries import Call, Repaired, Withdrawn
 from agirace.game.journal import Journal, now
 from agirace.game.questions import Question
-from agirace.models.calls import Request
+from agirace.models.calls import Reply, Request
 from agirace.models.gateway import Gateway
 from agirace.models.options import not_applied
 from agirace.models.specs import same_model
@@ -118,8 +118,11 @@ class ModelSeat:
         )
 
     async def _call(self, key: str, request: Request, problem: str | None) -> Call:
-        reply = await self._gateway.call(request)
-        call = Call(
+        await self._gateway.call(request, lambda reply: self._journal.append(self._entry(key, request, problem, reply)))
+        return self._stored(key)[-1]
+
+    def _entry(self, key: str, request: Request, problem: str | None, reply: Reply) -> Call:
+        return Call(
             key=key,
             model=self._spec,
             at=now(),
@@ -145,9 +148,3 @@ class ModelSeat:
             applied=reply.applied,
             not_applied=not_applied(request, reply.applied),
         )
-        try:
-            self._journal.append(call)
-        except Paused as full:
-            self._gateway.stop(str(full))  # replies that cannot be stored must not be paid for
-            raise
-        return call
