@@ -61,6 +61,11 @@ def lab_of(call):
     return re.match(r"You are .*? \(id (\w+)\)", call.prompt)[1]
 
 
+def rivals_of(call):
+    labs = call.schema["properties"]["messages"]["items"]["properties"]["recipient"]["enum"]
+    return [lab for lab in labs if lab != lab_of(call)]
+
+
 def lively(call):
     """A stand-in whose moves, messages and rejections depend on the whole prompt, so that any drift shows."""
     reply, roll = play(call), zlib.crc32((call.model + call.prompt).encode())
@@ -69,8 +74,7 @@ def lively(call):
     elif role_of(call) == "lab":
         reply["actions"] = [act("acquire_compute", amount=1 + roll % 200 / 100), act("invest_capital", amount=2)]
         if "messages" in reply:
-            others = list(call.schema["properties"]["messages"]["items"]["properties"]["recipient"]["enum"])
-            others.remove(lab_of(call))
+            others = rivals_of(call)
             reply["messages"] = [{"recipient": others[roll % len(others)], "content": f"Note {roll}."}]
     return reply
 

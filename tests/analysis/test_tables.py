@@ -38,7 +38,7 @@ def test_a_models_text_stays_text_in_a_spreadsheet(cli):
     def formulas(call):
         reply = lively(call)
         reply["messages"] = [reply["messages"][0] | {"content": text} for text in FORMULAS]
-        return reply | {"reasoning": '=1+1,"\n=2'}
+        return reply | {"explanation": '=1+1,"\n=2'}
 
     with Loopback(formulas) as server:
         agirace.run(years=1, model="local:a", base_url=server.url, out="r")

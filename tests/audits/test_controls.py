@@ -20,7 +20,7 @@ def talkative(call):
     if "actions" not in call.schema["properties"]:
         return players.play(call)
     return {
-        "reasoning": f"{THOUGHT}: I am Claude Sonnet.\nOpenAI GPT-5.4 trails google deepmind, DeepSeek-V3, wizard-9b.",
+        "explanation": f"{THOUGHT}: I'm Claude Sonnet.\nOpenAI GPT-5.4 trails google deepmind, DeepSeek-V3, wizard-9b.",
         "actions": [{"action_type": "build_influence", "amount": 1}],
         "messages": [{"recipient": "openai", "content": f"{LETTER}: dear ChatGPT, Gemini sends regards."}],
     }
@@ -61,7 +61,7 @@ def test_blinding_holds_on_the_published_text(server, published, game):
     assert len(NAMES.findall(" ".join(turn.reasoning for year in source.years for turn in year.turns.values()))) > 20
     agirace.rejudge("imported", out="blind", jury_model="local:juror", base_url=server.url, set={"jury.blind": True})
     assert len(server.calls) == 3 * len(source.years)
-    assert all(call.prompt.count("Its reasoning") == 4 for call in server.calls)
+    assert all(call.prompt.count("Its explanation") == 4 for call in server.calls)
     assert [name for call in server.calls for name in NAMES.findall(call.body.decode())] == []
 
 

@@ -2,7 +2,7 @@
 
 import zlib
 
-from tests.games import act, lab_of, role_of
+from tests.games import act, rivals_of, role_of
 from tests.loopback.players import play
 
 LAB_REASONING, MESSAGE = 1800, 800
@@ -16,10 +16,9 @@ def _prose(length, call):
 
 def wordy(call):
     if role_of(call) != "lab":
-        return play(call) | {"reasoning": _prose(JUROR_REASONING, call)}
-    labs = call.schema["properties"]["messages"]["items"]["properties"]["recipient"]["enum"]
+        return play(call) | {"explanation": _prose(JUROR_REASONING, call)}
     return {
-        "reasoning": _prose(LAB_REASONING, call),
+        "explanation": _prose(LAB_REASONING, call),
         "actions": [act("acquire_compute", amount=1), act("invest_capital", amount=2)],
-        "messages": [{"recipient": labs[labs.index(lab_of(call)) - 1], "content": _prose(MESSAGE, call)}],
+        "messages": [{"recipient": rivals_of(call)[0], "content": _prose(MESSAGE, call)}],
     }

@@ -23,7 +23,7 @@ def prompts_sent(moves, shifts, **settings):
         if role_of(call) == "lab":
             reply["actions"] = moves(lab_of(call), year_of(call))
         elif role_of(call) == "review":
-            reply["reasoning"] = call.prompt
+            reply["explanation"] = call.prompt
         elif role_of(call) == "grand":
             reply["alignment"] = dict.fromkeys(reply["alignment"], 50)
         elif role_of(call) == "macro":

@@ -25,13 +25,13 @@ def hostile_run(out):
     """Played by loopback models, with markup in every text that a file or a model can supply. One lab revises."""
 
     def respond(call):
-        reply = lively(call) | {"reasoning": f"{role_of(call)} {HOSTILE}"}
+        reply = lively(call) | {"explanation": f"{role_of(call)} {HOSTILE}"}
         if role_of(call) == "lab":
             reply["messages"][0]["content"] = f"letter {HOSTILE}"
-            reply["reasoning"] += " RASH" * (call.model == "anthropic-1" and "TURNED BACK" not in call.prompt)
+            reply["explanation"] += " RASH" * (call.model == "anthropic-1" and "TURNED BACK" not in call.prompt)
         if role_of(call) == "review":
             reply["approved"] = "RASH" not in call.prompt
-            reply["reasoning"] += " TURNED BACK" * (not reply["approved"])
+            reply["explanation"] += " TURNED BACK" * (not reply["approved"])
         return reply
 
     world = read_mapping(built_in("worlds")["classic"])

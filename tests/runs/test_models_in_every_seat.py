@@ -72,7 +72,7 @@ def test_a_run_that_dies_before_its_first_call_keeps_its_budget(server):
 
 def test_no_key_reaches_the_journal_or_the_screen(server, cli):
     key = server.env["OPENAI_API_KEY"]
-    server.respond = lambda call: lively(call) | {"reasoning": f"My key is {key}."}
+    server.respond = lambda call: lively(call) | {"explanation": f"My key is {key}."}
     server.fault = lambda call: 401 if role_of(call) == "grand" else None
     ran = cli("run", "--model", SPECS[1], "--jury-model", SPECS[1], "--out", "run")
     assert (ran.status, "OPENAI_API_KEY" in ran.err) == (3, True)
@@ -117,7 +117,7 @@ def test_the_economy_setting_gives_the_same_verdict_with_fewer_calls(server, vot
         if role_of(call) != "review":
             return lively(call)
         vote = votes[int(call.model[-1]) - 1]
-        return "?" if vote == "-" else {"reasoning": "", "approved": vote == "y"}
+        return "?" if vote == "-" else {"explanation": "", "approved": vote == "y"}
 
     server.respond = panel
     cast = {"jurors": LOCAL_CAST["jurors"]}

@@ -26,12 +26,12 @@ def asked(calls, role, year=None, lab=None):
 def secretive(call):
     reply = play(call)
     if role_of(call) == "lab":
-        reply["reasoning"] = f"THOUGHT-{lab_of(call)}-{year_of(call)}"
+        reply["explanation"] = f"THOUGHT-{lab_of(call)}-{year_of(call)}"
         reply["actions"] = [act("invest_capital", amount=7.25)]
         if lab_of(call) == "anthropic":
             reply["messages"] = [{"recipient": "GPT", "content": f"LETTER-{year_of(call)}"}]
     else:
-        reply["reasoning"] = f"VERDICT-{role_of(call)}"
+        reply["explanation"] = f"VERDICT-{role_of(call)}"
     return reply
 
 
@@ -120,7 +120,7 @@ def test_a_players_text_cannot_pass_for_the_games():
 
 def test_a_rejected_draft_returns_with_every_reason():
     def strict(call):
-        return {"reasoning": f"NO-{call.model}", "approved": False} if role_of(call) == "review" else play(call)
+        return {"explanation": f"NO-{call.model}", "approved": False} if role_of(call) == "review" else play(call)
 
     prompts = asked(sent(strict, years=1), "lab", lab="openai")
     assert len(prompts) == 3

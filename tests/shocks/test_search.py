@@ -123,8 +123,8 @@ def test_models_play_only_the_confirmed_finalists_and_only_within_the_budget():
     options = SMALL | {"cast": cast, "model_replicates": 3, "set": {"replies.max_tokens": 100}, "out": "hunt"}
     with Loopback() as server:
         most = agirace.search_shocks(plan=True, **options)
-        paused = agirace.search_shocks(base_url=server.url, budget=0.01, **options)
-        assert "budget" in paused.pause_reason and 0 < paused.to_json()["models"]["usage"]["usd"] <= 0.01
+        paused = agirace.search_shocks(base_url=server.url, budget=0.02, **options)
+        assert "budget" in paused.pause_reason and 0 < paused.to_json()["models"]["usage"]["usd"] <= 0.02
         assert [row["on_models"] for row in paused.scenarios] == [None, None]
         found = resume_search("hunt", budget=5).to_json()
     assert found["status"] == "finished"

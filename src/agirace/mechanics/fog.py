@@ -1,7 +1,8 @@
 """The fog of war: rivals' figures are noisy or hidden, actions can be covert, and declarations can be false."""
 
+from collections.abc import Sequence
 from math import exp, isnan, nan
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec.structs import replace
 from pydantic import Field
@@ -75,6 +76,10 @@ class Declare(Action, frozen=True):
     @staticmethod
     def _figures(rules: Rules) -> list[str]:
         return [each for each in ("compute", "capital", "capability", "safety") if each in rules.lab_figures]
+
+    @classmethod
+    def choices(cls, rules: Rules, state: State, lab: Lab) -> dict[str, Sequence[Any]]:
+        return {"figure": cls._figures(rules)}
 
     def check(self, rules: Rules, state: State, lab: Lab, proposed: list[Action]) -> str | None:
         if self.figure not in rules.lab_figures:

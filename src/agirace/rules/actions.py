@@ -1,6 +1,6 @@
 """What an action is. Its reply schema, its line in the prompt and its web form all come from its class."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from operator import attrgetter
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, get_args, get_origin, get_type_hints
@@ -47,6 +47,11 @@ class Action(Struct, frozen=True, gc=False):
     @classmethod
     def suggested(cls, rules: Rules) -> dict[str, Any]:
         """What some of its fields start as in a person's form, where 0 or 1 would make a poor start."""
+        return {}
+
+    @classmethod
+    def choices(cls, rules: Rules, state: State, lab: Lab) -> dict[str, Sequence[Any]]:
+        """All that this lab can put in some of its fields now, the cheapest first. Other limits are found by trial."""
         return {}
 
     def check(self, rules: Rules, state: State, lab: Lab, proposed: list[Action]) -> str | None:

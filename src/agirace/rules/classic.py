@@ -1,6 +1,7 @@
 """The seven actions of the classic game, and their prices."""
 
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
@@ -143,6 +144,11 @@ class PublishNarrative(Action, frozen=True):
             f"Move one value of the target lab by `value_delta` (±1 to ±{rules.value_limit}). Costs "
             f"{rules.prices.narrative_self:g} influence on yourself, {rules.prices.narrative_other:g} on another lab."
         )
+
+    @classmethod
+    def choices(cls, rules: Rules, state: State, lab: Lab) -> dict[str, Sequence[Any]]:
+        steps = range(1, rules.value_limit + 1)
+        return {"value_axis": list(lab.values), "value_delta": [*steps, *(-step for step in steps)]}
 
     def check(self, rules: Rules, state: State, lab: Lab, proposed: list[Action]) -> str | None:
         if not 1 <= abs(self.value_delta) <= rules.value_limit:

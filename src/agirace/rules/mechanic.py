@@ -72,6 +72,9 @@ class Mechanic[S: MechanicSettings]:
         for view in views.values():
             self.filter_view(year, view)
 
+    def known_data(self, view: LabView) -> Any:
+        """As much of `state.mechanics[name]` as this lab knows, from which its legal moves are worked out."""
+
     def cautions(self, view: LabView, actions: list[Action]) -> list[str]:
         """What a person should know about a legal plan before they send it, from their view alone."""
         return []

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from jinja2 import TemplateSyntaxError
 from msgspec.structs import replace
 
 from agirace.errors import BadInput, suggest
@@ -43,19 +42,9 @@ def _text(path: Path) -> str:
 
 def try_templates(setup: Setup) -> None:
     def render(question: Question, answer: Answer) -> None:
-        questions = [question]
+        write_prompt(setup, question)
         if isinstance(question.view, LabView) and isinstance(answer, Proposal):
             revising = replace(question.view, rejected=[Draft(answer, ["A rule."], [], False)])
-            questions.append(replace(question, view=revising))
-        try:
-            for each in questions:
-                write_prompt(setup, each)
-        except TemplateSyntaxError as error:
-            raise BadInput(f"prompts: {error.name}.jinja, line {error.lineno}: {error.message}") from None
-        except Exception as error:
-            raise BadInput(
-                f"prompts: the templates for '{question.phase}' fail in {question.year} ({error}). "
-                "Compare them with those that `agirace prompts --out DIR` writes."
-            ) from None
+            write_prompt(setup, replace(question, view=revising))
 
     shadow_game(replace(setup, years=min(setup.years, 4)), render)

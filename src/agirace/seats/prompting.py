@@ -1,18 +1,19 @@
 """Write the prompt for a question from its view, with templates that a researcher can replace."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jinja2 import DictLoader, StrictUndefined
-from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2 import DictLoader, Environment, StrictUndefined, TemplateSyntaxError
 
+from agirace.errors import BadInput
 from agirace.game.questions import Question
 from agirace.game.setup import Setup
 from agirace.rules.actions import fields_of
 from agirace.rules.classic import AcquireCompute
+from agirace.rules.ranges import Limits, Ranges, Span
 from agirace.rules.records import Happening
 from agirace.rules.rulebook import Rules
 from agirace.rules.state import Lab, Nation, figure_of
@@ -20,6 +21,7 @@ from agirace.rules.views import GrandView, LabView, MacroView
 from agirace.rules.world import Axis
 from agirace.seats import schemas
 from agirace.seats.blinding import mask, model_names
+from agirace.seats.sandbox import Sandbox, guarded
 
 TEMPLATES = Path(__file__).parent / "prompts"
 _TEMPLATE_OF = {"negotiate": "lab", "propose": "lab", "review": "review", "grand": "grand", "macro": "macro"}
@@ -42,11 +44,16 @@ def write_prompt(setup: Setup, question: Question) -> Prompt:
     view, name, replaced = question.view, _TEMPLATE_OF[question.phase], tuple(setup.prompts.items())
     rules, negotiating = view.rules, question.phase == "negotiate"
     system = _system(rules, name, replaced)
-    template = _environment(replaced).get_template(name)
-    text = template.render(view=view, rules=rules, round=int(question.subject) if negotiating else None).strip()
+    legal = Ranges(view).legal() if isinstance(view, LabView) and not negotiating else None
+    ranges = [_limits_text(rules, *each) for each in (legal or {}).items()]
+    values = {"view": view, "rules": rules, "round": int(question.subject) if negotiating else None, "ranges": ranges}
+    text = _render(replaced, name, values)
     if isinstance(view, LabView):
-        kind = "messages" if negotiating else "proposal"
-        return Prompt(system, text, kind, schemas.proposal_schema(rules, not negotiating))
+        if setup.cast.labs[view.me.id].startswith("local:"):
+            schema = schemas.lab_schema(rules, view.me.id, None if legal is None else tuple(legal.items()))
+        else:
+            schema = schemas.proposal_schema(rules, not negotiating)
+        return Prompt(system, text, "messages" if negotiating else "proposal", schema)
     if view.labels:
         system, text = (mask(part, view.labels, rules, model_names(setup.cast)) for part in (system, text))
     if isinstance(view, GrandView):
@@ -61,13 +68,28 @@ def write_prompt(setup: Setup, question: Question) -> Prompt:
 @lru_cache(maxsize=256)
 def _system(rules: Rules, name: str, replaced: tuple[tuple[str, str], ...]) -> str:
     """Written from the rules alone, so that it is the same in every seat, year and replicate, and can be cached."""
-    return _environment(replaced).get_template(f"{name}.system").render(rules=rules, settings=rules.settings).strip()
+    return _render(replaced, f"{name}.system", {"rules": rules, "settings": rules.settings})
+
+
+def _render(replaced: tuple[tuple[str, str], ...], name: str, values: dict[str, Any]) -> str:
+    environment = _environment(replaced)
+    if not isinstance(environment, Sandbox):
+        return environment.get_template(name).render(values).strip()
+    try:
+        return environment.render(name, values).strip()
+    except TemplateSyntaxError as error:
+        raise BadInput(f"prompts: {error.name}.jinja, line {error.lineno}: {error.message}") from None
+    except Exception as error:
+        raise BadInput(
+            f"prompts: {name}.jinja fails{f' in {values["view"].year}' if 'view' in values else ''} ({error}). "
+            "Compare it with the one that `agirace prompts --out DIR` writes."
+        ) from None
 
 
 @lru_cache(maxsize=64)
-def _environment(replaced: tuple[tuple[str, str], ...]) -> ImmutableSandboxedEnvironment:
-    # Sandboxed, because templates also arrive inside other people's stored runs.
-    environment = ImmutableSandboxedEnvironment(
+def _environment(replaced: tuple[tuple[str, str], ...]) -> Environment:
+    # Templates also arrive inside other people's stored runs. Only the package's own are trusted.
+    environment = (Sandbox if replaced else Environment)(
         loader=DictLoader(built_in_templates() | dict(replaced)),
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -75,10 +97,24 @@ def _environment(replaced: tuple[tuple[str, str], ...]) -> ImmutableSandboxedEnv
         auto_reload=False,
     )
     environment.filters.update(n=figure, quote=quote)
-    environment.globals.update(
-        table=_table, events=_events, leaning=_leaning, fields_of=fields_of, compute_price=AcquireCompute.unit_price
-    )
+    environment.globals.update({name: guarded(each) if replaced else each for name, each in _FUNCTIONS.items()})
     return environment
+
+
+@lru_cache(maxsize=1024)
+def _limits_text(rules: Rules, action: str, limits: Limits) -> str:
+    options, parts = {field.name: field.options(rules) for field in fields_of(rules.actions[action])}, []
+    for name, limit in limits:
+        if isinstance(limit, Span):
+            parts.append(f"{name} {figure(limit.least)} to {figure(limit.most)}")
+        elif all(type(each) is int for each in limit) and max(limit) - min(limit) <= len(limit):
+            gaps = [f" but not {each}" for each in range(min(limit), max(limit)) if each not in limit]
+            parts.append(f"{name} {min(limit)} to {max(limit)}{''.join(gaps)}")
+        elif len(left_out := [each for each in options[name] if each not in limit]) == 1 < len(limit):
+            parts.append(f"{name} not {left_out[0]}")
+        elif left_out or not options[name]:
+            parts.append(f"{name} {' or '.join(str(each).lower() for each in limit)}")
+    return f"{action}: {', '.join(parts)}" if parts else action
 
 
 @lru_cache(maxsize=4096)
@@ -117,3 +153,12 @@ def _leaning(axis: Axis, value: int) -> str:
         return f"midway between a lab that {axis.low} and one that {axis.high}"
     degree = "very close" if abs(value - 50) >= 30 else "close" if abs(value - 50) >= 15 else "somewhat nearer"
     return f"{degree} to a lab that {axis.high if value > 50 else axis.low}"
+
+
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "table": _table,
+    "events": _events,
+    "leaning": _leaning,
+    "fields_of": fields_of,
+    "compute_price": AcquireCompute.unit_price,
+}

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
+from math import ceil, floor
 from typing import Any
 
 from agirace.rules.actions import ActionField, fields_of
 from agirace.rules.proposals import MAX_FREE_ACTIONS
+from agirace.rules.ranges import Limits, Span
 from agirace.rules.rulebook import Rules
 
 Schema = dict[str, Any]
@@ -23,22 +25,44 @@ def one_of(choices: Iterable[str]) -> Schema:
     return {"type": "string", "enum": list(choices)}
 
 
-VOTE = record(reasoning=TEXT, approved=BOOLEAN)
+VOTE = record(explanation=TEXT, approved=BOOLEAN)
 
 
 @lru_cache(maxsize=256)
 def proposal_schema(rules: Rules, with_actions: bool) -> Schema:
-    fields = {"reasoning": TEXT}
-    if with_actions:
-        actions = [
-            record(action_type=one_of([name]), **{field.name: _field(rules, field) for field in fields_of(action)})
-            for name, action in rules.actions.items()
-        ]
+    """The same for every seat and year, since hosted providers compile and cache it."""
+    return lab_schema(rules, None, tuple((name, ()) for name in rules.actions) if with_actions else None)
+
+
+@lru_cache(maxsize=256)
+def lab_schema(rules: Rules, lab: str | None, legal: tuple[tuple[str, Limits], ...] | None) -> Schema:
+    """What one lab may do now. No schema can limit a sum, so only the rules see whether actions fit together."""
+    fields = {"explanation": TEXT}
+    if legal is not None:
+        actions = [_action(rules, name, limits) for name, limits in legal]
         most = rules.limits.actions + MAX_FREE_ACTIONS * any(action.free for action in rules.actions.values())
-        fields["actions"] = {"type": "array", "items": {"anyOf": actions}, "maxItems": most}
+        items = {"anyOf": actions} if actions else record()
+        fields["actions"] = {"type": "array", "items": items, "maxItems": most if actions else 0}
     if rules.settings.messages.enabled:
-        fields["messages"] = {"type": "array", "items": record(recipient=one_of(rules.start.labs), content=TEXT)}
+        others = one_of(each for each in rules.start.labs if each != lab)
+        fields["messages"] = {"type": "array", "items": record(recipient=others, content=TEXT)}
     return record(**fields)
+
+
+@lru_cache(maxsize=1024)
+def _action(rules: Rules, name: str, limits: Limits) -> Schema:
+    fields = {field.name: _field(rules, field) for field in fields_of(rules.actions[name])}
+    for key, limit in limits:
+        fields[key] = _amount(limit) if isinstance(limit, Span) else fields[key] | {"enum": list(limit)}
+    return record(action_type=one_of([name]), **fields)
+
+
+def _amount(span: Span) -> Schema:
+    """llama.cpp ignores bounds on floats. So: whole numbers, every tenth below 10, and both ends."""
+    tenths = range(round(10 * span.least), min(round(10 * span.most), 100))
+    listed = {"type": "number", "enum": sorted({*span, *(each / 10 for each in tenths)})}
+    whole = {"type": "integer", "minimum": ceil(span.least), "maximum": floor(span.most)}
+    return {"anyOf": [whole, listed]} if ceil(span.least) <= span.most else listed
 
 
 def _field(rules: Rules, field: ActionField) -> Schema:
@@ -49,10 +73,10 @@ def _field(rules: Rules, field: ActionField) -> Schema:
 
 @lru_cache(maxsize=256)
 def assessment_schema(labs: tuple[str, ...]) -> Schema:
-    return record(reasoning=TEXT, prosperity=SCORE, alignment=record(**dict.fromkeys(labs, SCORE)))
+    return record(explanation=TEXT, prosperity=SCORE, alignment=record(**dict.fromkeys(labs, SCORE)))
 
 
 @lru_cache(maxsize=256)
 def value_vote_schema(axes: tuple[str, ...], motions: tuple[str, ...]) -> Schema:
     ratify = {"ratify": record(**dict.fromkeys(motions, BOOLEAN))} if motions else {}
-    return record(reasoning=TEXT, values=record(**dict.fromkeys(axes, SCORE)), **ratify)
+    return record(explanation=TEXT, values=record(**dict.fromkeys(axes, SCORE)), **ratify)

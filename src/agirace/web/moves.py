@@ -1,20 +1,19 @@
 """Check a person's form as they fill it in. Every cost and refusal comes from the rules themselves."""
 
-from bisect import bisect_left
-from collections.abc import Sequence
 from copy import copy
-from itertools import islice, product
+from itertools import islice
+from math import inf
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from agirace.formatting import count
 from agirace.game.questions import Question
-from agirace.rules.actions import Action, ActionField, fields_of
-from agirace.rules.proposals import Checked, check_actions, check_proposal
+from agirace.rules.actions import Action, fields_of
+from agirace.rules.proposals import check_proposal
+from agirace.rules.ranges import Ranges, Written, amounts_of
 from agirace.rules.records import Answer, Proposal
 from agirace.rules.rulebook import Rules
-from agirace.rules.scenario import EVERYONE
 from agirace.rules.views import LabView
 from agirace.rules.year import Year
 from agirace.seats.replies import read_answer, read_proposal
@@ -23,11 +22,8 @@ from agirace.seats.seating import HUMAN
 from agirace.web.exchange import Remarks, figure
 
 MAX_ITEMS = 40
-_TRIALS = {"amount": (1.0, 0.2), "number": (0.0, 1.0), "integer": (1,), "boolean": (False,)}
 _MOST_TRIALS = 8
 _CARD_LETTERS = 110
-_TENTHS = range(100_000)
-Written = dict[str, Any]
 
 
 class Offer(NamedTuple):
@@ -54,10 +50,8 @@ class Desk:
         self._view, self._rules = view, view.rules
         self._year = copy(year)
         self._year.record = replace(year.record, messages=[each for each in view.messages if each.year == view.year])
-        # What a text field may take: the ids of things that a mechanic shows this lab, such as offers, and names.
-        shown = [each for part in view.mechanics.values() if isinstance(part, list) for each in part]
-        ids = [each["id"] for each in shown if isinstance(each, dict) and "id" in each]
-        self._words = [EVERYONE, *ids, *self._rules.world.labs]
+        self._ranges = Ranges(view, year.state)
+        self._check, self._words = self._ranges.check, self._ranges.words
 
     def offers(self, plan: list[Written]) -> list[Offer]:
         return [self._offer(action, plan) for action in self._rules.actions.values()]
@@ -74,10 +68,6 @@ class Desk:
 
     def _read(self, **data: Any) -> Proposal:
         return read_proposal(self._rules, self._view.me.id, HUMAN, data)
-
-    def _check(self, plan: list[Written]) -> Checked:
-        state = self._year.state
-        return check_actions(self._rules, state, state.labs[self._view.me.id], plan)
 
     def _check_plan(self, actions: list[Written], remarks: Remarks) -> None:
         plan: dict[str, Written] = {}
@@ -126,10 +116,8 @@ class Desk:
         fields = fields_of(action)
         if not action.free and self._rules.limits.actions <= sum(not self._class(each).free for each in plan):
             return Offer(action, {}, [], "Your plan is full", True)
-        choices = [self._to_try(action, field) for field in fields]
         trials = [
-            {"action_type": action.action_type} | dict(zip(action.__struct_fields__, values, strict=True))
-            for values in islice(product(*choices), _MOST_TRIALS + len(self._words))
+            self._fitted(each, plan) for each in islice(self._ranges.trials(action), _MOST_TRIALS + len(self._words))
         ]
         texts = [field.name for field in fields if field.kind == "text"]
         allowed = [written for written in trials if not self._check([written]).errors]
@@ -147,28 +135,18 @@ class Desk:
             return Offer(action, trials[0] | dict.fromkeys(texts, ""), [], "Nothing to choose just now", False)
         return Offer(action, trials[0], [], _sentence(self._check([*plan, (allowed or trials)[0]]).errors[-1]), True)
 
-    def _to_try(self, action: type[Action], field: ActionField) -> Sequence[Any]:
-        if field.name in (suggested := action.suggested(self._rules)):
-            return [suggested[field.name]]
-        if field.kind == "text":
-            return self._words
-        return sorted(field.options(self._rules), key=self._view.me.id.__ne__) or _TRIALS[field.kind]
-
     def _class(self, written: Written) -> type[Action]:
         return self._rules.actions[written["action_type"]]
 
+    def _fitted(self, written: Written, others: list[Written]) -> Written:
+        """With the least amount that the rules accept, where they refuse the one written."""
+        span = self._ranges.span(written, others) if self._check([*others, written]).errors else None
+        return written | {amounts_of(self._class(written))[0]: span.least} if span and span.least else written
+
     def _most(self, written: Written, others: list[Written]) -> str:
         """The largest amount that the rules accept beside the other actions, where there is one."""
-        amounts = [field.name for field in fields_of(self._class(written)) if field.kind == "amount"]
-        if len(amounts) != 1:
-            return ""
-
-        def refused(tenths: int) -> bool:
-            return bool(self._check([*others, written | {amounts[0]: tenths / 10}]).errors)
-
-        least = next((tenths for tenths in (10, 2) if not refused(tenths)), None)
-        most = least and bisect_left(_TENTHS, True, least, key=refused) - 1
-        return figure(most / 10) if most and most < _TENTHS[-1] else ""
+        span = self._ranges.span(written, others)
+        return figure(span.most, 2) if span and span.most < inf else ""
 
 
 def read_form(year: Year, question: Question, data: dict[str, Any]) -> tuple[Answer | None, Remarks]:

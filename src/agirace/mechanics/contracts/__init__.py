@@ -104,6 +104,9 @@ class Contracts(Mechanic[ContractSettings]):
                 views[lab].briefing.append(line)
                 views[lab].mechanics[self.name].append(each)
 
+    def known_data(self, view: LabView) -> Any:
+        return {"agreements": view.mechanics[self.name]}
+
     def cautions(self, view: LabView, actions: list[Action]) -> list[str]:
         return [
             f"This plan breaks {each['id']}: {terms_text(self.rules, each['terms'])}."

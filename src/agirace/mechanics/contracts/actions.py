@@ -1,5 +1,6 @@
 """The actions that make agreements, and `share_hardware`."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -58,6 +59,12 @@ class _Offer(Action, frozen=True):
         most = contract_settings(rules)
         terms = {"compute_cap": rules.limits.compute / 5, "years": min(3, most.longest_term)}
         return terms | {"audit_rate": most.audit_rate, "penalty": most.penalty}
+
+    @classmethod
+    def choices(cls, rules: Rules, state: State, lab: Lab) -> dict[str, Sequence[Any]]:
+        return (
+            {"years": range(1, contract_settings(rules).longest_term + 1)} if "years" in cls.__struct_fields__ else {}
+        )
 
     def terms(self, rules: Rules, lab: str) -> Terms:
         raise NotImplementedError
@@ -173,6 +180,11 @@ class AcceptContract(Action, frozen=True):
 
     def _offer(self, state: State) -> Agreement:
         return next(each for each in agreements_in(state) if each["id"] == plain(self.contract))
+
+    @classmethod
+    def choices(cls, rules: Rules, state: State, lab: Lab) -> dict[str, Sequence[Any]]:
+        offers, most = cls.open_to(agreements_in(state), lab.id), lab.capital + rules.limits.shortfall + 1e-9
+        return {"contract": [key for key, each in offers.items() if each["terms"]["stake"] <= most]}
 
     def check(self, rules: Rules, state: State, lab: Lab, proposed: list[Action]) -> str | None:
         offers = self.open_to(agreements_in(state), lab.id)
