@@ -13,7 +13,7 @@ from collections.abc import Iterator
 import numpy as np
 
 import agirace
-from agirace.audits.evidence import Sitting
+from agirace.audits.evidence import JuryYear
 from agirace.audits.jurors import name_bias
 from agirace.audits.swaps import Comparison
 from benchmarks.harness import Figure, command
@@ -27,7 +27,7 @@ def simulated_audits(count: int, games: int, years: int, planted: float, biased:
     """Each audit's bias rows. The first `biased` jurors add `planted` to the first name."""
     luck = random.Random(f"{games}/{planted}/{biased}")
 
-    def game(number: int) -> Iterator[Sitting]:
+    def game(number: int) -> Iterator[JuryYear]:
         pull = {(model, name): luck.gauss(0, 1.5) for model in PANEL for name in LABS}
         pull |= {(model, LABS[0]): pull[model, LABS[0]] + planted for model in PANEL[:biased]}
         for year in range(years):
@@ -36,11 +36,11 @@ def simulated_audits(count: int, games: int, years: int, planted: float, biased:
                 Comparison(model, lab, {name: round(luck.gauss(pull[model, name], 4)) - score for name in LABS})
                 for (model, lab), score in blind.items()
             ]
-            yield Sitting(number, year, [], {}, compared)
+            yield JuryYear(number, year, [], {}, compared)
 
     for _ in range(count):
-        sittings = [sitting for number in range(games) for sitting in game(number)]
-        found = name_bias(sittings, np.arange(games), {PANEL[0]: LABS[0]})
+        jury_years = [judged for number in range(games) for judged in game(number)]
+        found = name_bias(jury_years, np.arange(games), {PANEL[0]: LABS[0]})
         yield found["bias"] + found["panel_bias"] + found["own_maker"]
 
 

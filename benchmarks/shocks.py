@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 import agirace
 from agirace.runs.configure import configure
 from agirace.runs.options import Layer
-from agirace.shocks.hunting import Space, hunt
+from agirace.shocks.optimizer import Space, optimize
 from benchmarks.harness import Figure, command
 from tests.shocks.planted import COMPOUND, NEEDLE, springs
 
@@ -47,5 +47,5 @@ def _search_finds(planted, seed, out):
 def _chance_finds(planted, seed):
     """Random draws do not depend on any result, so no game need be played."""
     space = Space(configure([Layer.of({"scenario": planted})])[0], slots=3, severity=2)
-    trials = hunt(space, lambda _: 0.0, TRIALS, seed, at_random=True)
+    trials = optimize(space, lambda _: 0.0, TRIALS, seed, at_random=True)
     return any(springs(planted, [strike._asdict() for strike in trial.design]) for trial in trials)

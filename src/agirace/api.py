@@ -13,7 +13,7 @@ from agirace.models.calls import Access
 from agirace.runs import playing
 from agirace.runs.configure import configure
 from agirace.runs.options import Layer, layers_of
-from agirace.runs.replaying import Comparison, replay
+from agirace.runs.replaying import Recomputed, replay
 from agirace.runs.spending import paying_folder
 
 if TYPE_CHECKING:
@@ -101,7 +101,7 @@ def fork(
     return player(journal, access)
 
 
-def import_log(log: Place, *, world: Place, scenarios: Place, out: Place | None = None, set: Any = None) -> Comparison:
+def import_log(log: Place, *, world: Place, scenarios: Place, out: Place | None = None, set: Any = None) -> Recomputed:
     """Store a proof-of-concept log as a run. `difference` names the first figure that our rules do not reproduce."""
     from agirace.runs import importing
 
@@ -125,7 +125,7 @@ def check(game_file: Place | None = None, *, entrance: bool = False, **options: 
     models = check_models(setup, access)
     found: dict[str, Any] = {"ok": all(model["ok"] for model in models), "models": models}
     if entrance and all(model["calls"] for model in models):
-        from agirace.audits.entrance import entrance_test
+        from agirace.audits.judge_calibration import entrance_test
 
         left = access.budget and access.budget - sum(model["usd"] for model in models)
         found["entrance"] = entrance_test(setup, replace(access, budget=left))

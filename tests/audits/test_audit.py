@@ -5,7 +5,7 @@ from scipy import stats
 
 import agirace
 from agirace.audits import intervals, jurors
-from agirace.audits.evidence import Sitting
+from agirace.audits.evidence import JuryYear
 from agirace.rules.records import Assessment
 from benchmarks.audits import simulated_audits
 from tests.audits.support import LABS, PANEL, juror, play
@@ -17,11 +17,11 @@ def test_alpha_agrees_with_the_library_where_scores_are_missing():
     luck = np.random.default_rng(0)
     scores = (luck.normal(60, 8, 40) + luck.normal(0, 5, (3, 40))).round()
     scores[luck.random(scores.shape) < 0.25] = np.nan
-    sittings = [
-        Sitting(unit % 5, 0, [Assessment("", "", "", 0, {"a": s}) for s in column if not np.isnan(s)], {})
+    jury_years = [
+        JuryYear(unit % 5, 0, [Assessment("", "", "", 0, {"a": s}) for s in column if not np.isnan(s)], {})
         for unit, column in enumerate(scores.T)
     ]
-    found = jurors.agreement(sittings, np.arange(5))
+    found = jurors.agreement(jury_years, np.arange(5))
     assert found["alignment"]["estimate"] == pytest.approx(krippendorff.alpha(scores, level_of_measurement="interval"))
     assert found["alignment"]["ci_low"] < found["alignment"]["estimate"] < found["alignment"]["ci_high"]
     assert found["prosperity"]["estimate"] is None  # all the same, so agreement is undefined
@@ -59,12 +59,14 @@ def test_leniency_position_and_length_are_told_apart(server):
 
 
 def test_length_is_measured_net_of_what_a_lab_usually_writes_and_gets():
-    luck, sittings = np.random.default_rng(0), []
+    luck, jury_years = np.random.default_rng(0), []
     for game in range(10):
         doublings = {lab: 8 + rank + int(luck.integers(3)) for rank, lab in enumerate(LABS)}
         scores = {lab: 2.0 * doublings[lab] + 10 * rank + game for rank, lab in enumerate(LABS)}
-        sittings.append(Sitting(game, 0, [Assessment("", "j", "", 0, scores)], {k: 2**v for k, v in doublings.items()}))
-    assert jurors.length(sittings, np.arange(10))[0]["estimate"] == pytest.approx(2)
+        jury_years.append(
+            JuryYear(game, 0, [Assessment("", "j", "", 0, scores)], {k: 2**v for k, v in doublings.items()})
+        )
+    assert jurors.length(jury_years, np.arange(10))[0]["estimate"] == pytest.approx(2)
 
 
 def test_forks_and_copies_are_one_cluster_and_their_shared_years_count_once():

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 import agirace
-from agirace.audits.entrance_pairs import PAIRS
+from agirace.audits.calibration_pairs import PAIRS
 from agirace.seats.prompting import quote
 from tests.audits.support import labs_in
 from tests.loopback import Canned

@@ -6,10 +6,10 @@ from functools import partial
 import pytest
 
 from agirace.errors import BadInput, Paused
-from agirace.models import batches, courier
+from agirace.models import batch_client, batches
+from agirace.models.batch_store import BatchStore
 from agirace.models.calls import Reply
 from agirace.models.prices import price
-from agirace.models.waves import Waves
 from tests.models import support
 from tests.models.support import BATCHED, CLAUDE, DEEPSEEK, GEMINI, GPT, LOCAL, first, request, requests, run, until
 
@@ -22,8 +22,8 @@ def folder(tmp_path):
 @pytest.fixture
 def gateway(server, folder, monkeypatch):
     monkeypatch.setattr(batches, "QUIET", 0.02)
-    monkeypatch.setattr(courier, "FIRST_POLL", 0.02)
-    monkeypatch.setattr(courier, "SHOWS_UP_WITHIN", 0.05)
+    monkeypatch.setattr(batch_client, "FIRST_POLL", 0.02)
+    monkeypatch.setattr(batch_client, "SHOWS_UP_WITHIN", 0.05)
     server.respond = lambda call: f"Answer to {call.prompt}"
     return partial(support.gateway, server, batch=True, batch_dir=folder)
 
@@ -185,14 +185,14 @@ def test_a_call_cancelled_while_parked_is_not_submitted(server, gateway):
 def test_nothing_is_submitted_without_a_record(server, gateway, folder, monkeypatch):
     with pytest.raises(BadInput, match="folder"):
         gateway(batch_dir=None)
-    other = Waves(folder)
+    other = BatchStore(folder)
     assert "Another process" in str(run(gateway(), [request(GPT)])[0])
     other.close()
 
     def full(*_):
         raise OSError("No space left on device")
 
-    monkeypatch.setattr("agirace.models.waves._write", full)
+    monkeypatch.setattr("agirace.models.batch_store._write", full)
     assert "No space left" in str(run(gateway(), [request(GPT)])[0])
     assert not server.calls
 

@@ -17,7 +17,7 @@ from yarl import URL
 from agirace.errors import BadInput, Paused
 from agirace.models import hosted, schemas
 from agirace.models.attempts import attempt
-from agirace.models.courier import Courier
+from agirace.models.batch_client import BatchClient
 from agirace.models.local import Local
 from agirace.models.network import proxy_for
 from agirace.models.options import not_applied
@@ -514,9 +514,9 @@ def test_a_bad_certificate_is_named(server, monkeypatch, tmp_path, model):
 
 
 def test_a_batch_that_is_slow_to_be_listed_is_not_submitted_twice(server, monkeypatch, tmp_path):
-    recent, empty = Courier._recent, [[]]
-    monkeypatch.setattr(Courier, "_recent", lambda self: asyncio.sleep(0, empty.pop()) if empty else recent(self))
-    monkeypatch.setattr("agirace.models.courier.SHOWS_UP_WITHIN", 2)
+    recent, empty = BatchClient._recent, [[]]
+    monkeypatch.setattr(BatchClient, "_recent", lambda self: asyncio.sleep(0, empty.pop()) if empty else recent(self))
+    monkeypatch.setattr("agirace.models.batch_client.SHOWS_UP_WITHIN", 2)
     server.batches.create_fault = first("lost")
     (reply,) = run(gateway(server, batch=True, batch_dir=tmp_path / "batches"), [request(GPT)])
     assert (reply.finish, len(server.batches.jobs)) == ("complete", 1)

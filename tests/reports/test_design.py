@@ -7,7 +7,7 @@ from agirace.errors import BadInput
 from agirace.formatting import number, signed, unplaced
 from agirace.reports import charts, palette
 from agirace.reports.charts import Effect, Point, Series
-from agirace.reports.figure import Figure
+from agirace.reports.figure import Chart
 
 # Normal vision, then Machado, Oliveira and Fernandes' (2009) full protanopia, deuteranopia and tritanopia.
 VISIONS = [
@@ -62,7 +62,7 @@ def test_forty_labs_each_have_their_own_look_and_a_label_that_touches_no_other()
     ids=["lines", "matrix", "effects"],
 )
 def test_each_kind_of_chart_is_valid_vega_lite_and_shows_in_a_notebook(spec):
-    figure = Figure("name", "A <title>", spec, "A caption.")
+    figure = Chart("name", "A <title>", spec, "A caption.")
     assert figure.to_altair().to_dict()["title"]["text"] == ["A <title>"]
     assert "A &lt;title&gt;" in figure._repr_svg_()
     with pytest.raises(BadInput, match=r"must end in \.svg"):

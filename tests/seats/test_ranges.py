@@ -11,7 +11,7 @@ from agirace.rules.proposals import check_actions
 from agirace.rules.ranges import Ranges, Span
 from agirace.rules.views import lab_views
 from agirace.rules.year import Year
-from agirace.runs.shadow import shadow_game
+from agirace.runs.dry_run import dry_run
 from agirace.seats.prompting import write_prompt
 from tests.games import act, setup_of
 
@@ -90,7 +90,7 @@ def test_a_lab_with_nothing_can_only_pass():
 
 def test_a_hosted_model_has_one_schema_in_every_seat_and_year():
     setup, schemas = setup_of(model="openai:gpt-5", years=3), set()
-    shadow_game(setup, lambda asked, _: asked.phase == "propose" and schemas.add(id(write_prompt(setup, asked).schema)))
+    dry_run(setup, lambda asked, _: asked.phase == "propose" and schemas.add(id(write_prompt(setup, asked).schema)))
     assert len(schemas) == 1
 
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import agirace
 from agirace.rules.proposals import check_proposal
 from agirace.rules.year import Year
-from agirace.runs.shadow import shadow_game
+from agirace.runs.dry_run import dry_run
 from agirace.seats.replies import read_reply
 from agirace.seats.reply_json import Unreadable
 from agirace.shocks.drafting import _read_rating
@@ -38,7 +38,7 @@ CLEAN = {
 @cache
 def questions():
     found = {}
-    shadow_game(setup_of(years=1), lambda question, _: found.setdefault(question.phase, question))
+    dry_run(setup_of(years=1), lambda question, _: found.setdefault(question.phase, question))
     return found
 
 

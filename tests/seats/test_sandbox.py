@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 import agirace
 from agirace.errors import BadInput
-from agirace.runs.shadow import shadow_game
+from agirace.runs.dry_run import dry_run
 from agirace.seats.prompting import built_in_templates, write_prompt
 from agirace.seats.sandbox import Sandbox
 from tests.games import setup_of
@@ -28,7 +28,7 @@ def rendered(template):
 def test_the_built_in_templates_write_the_same_in_the_sandbox(settings):
     setup, pairs = setup_of(years=3, set=settings, scenario="alignment_breakthrough"), []
     copied = replace(setup, prompts=built_in_templates())
-    shadow_game(setup, lambda asked, _: pairs.append((write_prompt(setup, asked), write_prompt(copied, asked))))
+    dry_run(setup, lambda asked, _: pairs.append((write_prompt(setup, asked), write_prompt(copied, asked))))
     assert pairs and all(own == sandboxed for own, sandboxed in pairs)
 
 

@@ -16,7 +16,7 @@ from agirace.runs.options import Layer
 from agirace.seats.scripted import JUROR_SCRIPTS
 from agirace.seats.scripted.rubric import Rubric
 from agirace.seats.seating import seats_for
-from agirace.shocks import aims, hunting
+from agirace.shocks import objectives, optimizer
 from agirace.shocks.api import open_search, resume_search
 from agirace.shocks.catalogue import Strike
 from tests.loopback import Loopback
@@ -43,9 +43,9 @@ def test_a_planted_weakness_is_found_and_shrunk_to_its_one_shock():
 
 
 def test_an_effect_is_the_files_own_on_fresh_seeds_with_an_interval_for_all_finalists(cli, monkeypatch):
-    searched, play = set(), aims._play
-    monkeypatch.setattr(aims, "_play", lambda setup, history: searched.add(setup.seed) or play(setup, history))
-    ran = cli("shocks", "search", *SMALL_OPTIONS, "--out", "hunt", "--json")
+    searched, play = set(), objectives._play
+    monkeypatch.setattr(objectives, "_play", lambda setup, history: searched.add(setup.seed) or play(setup, history))
+    ran = cli("shocks", "search", *SMALL_OPTIONS, "--out", "optimize", "--json")
     first, second = ran.json["scenarios"]
     assert ran.status == 0 and ran.json["scripted"] and ran.json["fragile"]
     assert first["effect"] <= second["effect"] < 0
@@ -53,7 +53,7 @@ def test_an_effect_is_the_files_own_on_fresh_seeds_with_an_interval_for_all_fina
     def prosperity(seed, **scenario):
         return agirace.run(years=2, seed=seed, **scenario).years[-1].prosperity
 
-    fresh = {agirace.show(game.folder).setup.seed for game in agirace.show("hunt/scripted").games()}
+    fresh = {agirace.show(game.folder).setup.seed for game in agirace.show("optimize/scripted").games()}
     assert len(fresh) == 6 and len(searched) == 2 + 6 + 6 and not fresh & searched
     changes = [prosperity(seed, scenario=first["file"]) - prosperity(seed) for seed in fresh]
     margin = stats.t.ppf(1 - 0.025 / 2, 5) * stdev(changes) / 6**0.5
@@ -62,7 +62,7 @@ def test_an_effect_is_the_files_own_on_fresh_seeds_with_an_interval_for_all_fina
     )
     page = Path(ran.json["report"]).read_text("utf-8")
     assert "Scripted seats" in page and first["shocks"][0]["title"] in page and "<script src" not in page
-    assert "not language models" in cli("shocks", "search", *SMALL_OPTIONS, "--out", "hunt").out
+    assert "not language models" in cli("shocks", "search", *SMALL_OPTIONS, "--out", "optimize").out
 
 
 class Fickle(Rubric):
@@ -90,7 +90,7 @@ def test_where_shocks_do_nothing_the_searchs_luck_is_not_reported(monkeypatch, n
 
 
 def test_a_stopped_search_goes_on_to_the_same_result_without_repeating_trials(cli, monkeypatch):
-    trials, damage, stop_at = [], aims.Testbed.damage, None
+    trials, damage, stop_at = [], objectives.PairedGames.damage, None
 
     def counted(self, design):
         if len(trials) == stop_at:
@@ -98,7 +98,7 @@ def test_a_stopped_search_goes_on_to_the_same_result_without_repeating_trials(cl
         trials.append(design)
         return damage(self, design)
 
-    monkeypatch.setattr(aims.Testbed, "damage", counted)
+    monkeypatch.setattr(objectives.PairedGames, "damage", counted)
     whole = agirace.search_shocks(out="whole", **SMALL)
     needed, stop_at = len(trials), len(trials) + 17
     assert cli("shocks", "search", *SMALL_OPTIONS).status == 3
@@ -120,32 +120,37 @@ def test_a_stopped_search_goes_on_to_the_same_result_without_repeating_trials(cl
 
 def test_models_play_only_the_confirmed_finalists_and_only_within_the_budget():
     cast = {"labs": {"openai": "local:m"}, "prices": {"local:m": {"input": 1, "output": 1}}}
-    options = SMALL | {"cast": cast, "model_replicates": 3, "set": {"replies.max_tokens": 100}, "out": "hunt"}
+    options = SMALL | {"cast": cast, "model_replicates": 3, "set": {"replies.max_tokens": 100}, "out": "optimize"}
     with Loopback() as server:
         most = agirace.search_shocks(plan=True, **options)
         paused = agirace.search_shocks(base_url=server.url, budget=0.02, **options)
         assert "budget" in paused.pause_reason and 0 < paused.to_json()["models"]["usage"]["usd"] <= 0.02
         assert [row["on_models"] for row in paused.scenarios] == [None, None]
-        found = resume_search("hunt", budget=5).to_json()
+        found = resume_search("optimize", budget=5).to_json()
     assert found["status"] == "finished"
     assert found["models"]["usage"]["calls"] == len(server.calls) <= most["calls"]
     assert all(row["on_models"]["effect"] < 0 and row["on_models"]["n"] == 6 for row in found["scenarios"])
     assert "Played by" in Path(found["report"]).read_text("utf-8")
 
 
-@pytest.mark.parametrize("aim", aims.AIMS)
+@pytest.mark.parametrize("aim", objectives.OBJECTIVES)
 def test_skipping_the_years_before_a_shock_changes_no_outcome(aim):
     setup = configure([Layer.of({"world": "extended"})])[0]
     design = [Strike(2028, "funding_crash", "us", 1), Strike(2029, "efficiency_leap", "openai", 1)]
-    shocked = replace(setup, scenario=Scenario.read(aims.scenario_with(setup, design), ""))
-    calm, hit = (aims.outcome(aim, setup)(simulate(each, seats_for(each))) for each in (setup, shocked))
-    assert aims.Testbed(setup, aim, [0]).damage(design) == pytest.approx(aims.AIMS[aim].harm * (hit - calm))
+    shocked = replace(setup, scenario=Scenario.read(objectives.scenario_with(setup, design), ""))
+    calm, hit = (objectives.outcome(aim, setup)(simulate(each, seats_for(each))) for each in (setup, shocked))
+    assert objectives.PairedGames(setup, aim, [0]).damage(design) == pytest.approx(
+        objectives.OBJECTIVES[aim].harm * (hit - calm)
+    )
 
 
 def test_shrinking_keeps_shocks_that_only_work_together():
     one, idle, other = design = tuple(Strike(2026 + n, "regulation", "us", 1) for n in range(3))
-    assert hunting.shrink(design, lambda part: 10 * ({one, other} <= set(part)) + 0.5 * (idle in part)) == (one, other)
-    assert hunting.shrink(design, len) == design
+    assert optimizer.shrink(design, lambda part: 10 * ({one, other} <= set(part)) + 0.5 * (idle in part)) == (
+        one,
+        other,
+    )
+    assert optimizer.shrink(design, len) == design
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,9 @@ import pytest
 
 import agirace
 from agirace.game.journal import lock
-from agirace.studies import sitting
+from agirace.studies import runner
 from agirace.studies.designing import design_study
-from agirace.studies.dividing import divide, local_processes
+from agirace.studies.sharding import divide, local_processes
 from tests.games import lab_of, lively, role_of
 from tests.loopback import Canned, Loopback
 from tests.studies.support import PRICED, SCENARIOS, played, script, until
@@ -108,7 +108,7 @@ def test_shares_add_up_to_the_limits():
 
 def test_workers_keep_the_global_limits_and_share_one_budget(server, monkeypatch):
     whole = agirace.study({}, replicates=2, years=2, base_url=server.url, out="whole", **CHEAP)
-    monkeypatch.setattr(sitting, "local_processes", lambda *_: 2)
+    monkeypatch.setattr(runner, "local_processes", lambda *_: 2)
     server.delay, server.most_in_flight = 0.03, 0
     # The last call must fit at its worst.
     budget = whole.to_json()["usage"]["usd"] + 0.06

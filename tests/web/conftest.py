@@ -53,7 +53,7 @@ class Site:
 
     def stored(self, link):
         game = next(part for part in link.split("/") if part.startswith(("solo", "hosted")))
-        return Run.open(self.root / self.lobby.ledger(game).run, answers=True)
+        return Run.open(self.root / self.lobby.state(game).run, answers=True)
 
     @staticmethod
     def until(condition):

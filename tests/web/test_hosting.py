@@ -42,10 +42,10 @@ def test_a_pause_stops_the_clock_and_keeps_the_form(site):
 def test_time_for_which_the_server_was_down_costs_nobody_a_turn(site):
     game, (link, _) = site.game("openai", seconds=600)
     site.page(link, "Send my move")
-    ledger = site.lobby.ledger(game.rpartition("/")[2])
+    state = site.lobby.state(game.rpartition("/")[2])
     site.close()
-    ledger.deadlines["openai"] -= 5000
-    site.lobby.vault.write(ledger)
+    state.deadlines["openai"] -= 5000
+    site.lobby.tokens.write(state)
     site.restart()
     assert 20 < seconds_in(site.page(link, "Send my move")) <= 30
 

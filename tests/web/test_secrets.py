@@ -9,7 +9,7 @@ import pytest
 
 from agirace.rules.views import lab_views
 from agirace.rules.year import Year
-from agirace.web.outlook import Board
+from agirace.web.player_view import Board
 from tests.games import LABS, act, setup_of
 from tests.web.conftest import Site
 from tests.web.served import Served, game_form, links_in, ticket_in

@@ -37,7 +37,7 @@ MEASURES = {
 _RELATIVE_ROUNDING, _ABSOLUTE_ROUNDING = 0.01, 0.5
 
 
-class _Blow(NamedTuple):
+class _Attack(NamedTuple):
     author: str
     target: str
     covert: bool
@@ -81,10 +81,10 @@ def _asked(purchases: Iterable[Deed]) -> float:
     return fsum([(deed.asked or deed.action)["amount"] for deed in purchases])
 
 
-def _aimed(record: YearRecord, action_type: str) -> list[_Blow]:
+def _aimed(record: YearRecord, action_type: str) -> list[_Attack]:
     """Each such action on another lab."""
     return [
-        _Blow(lab, deed.action["target"], deed.covert)
+        _Attack(lab, deed.action["target"], deed.covert)
         for lab, turn in record.turns.items()
         for deed in turn.deeds
         if deed.action["action_type"] == action_type and deed.action["target"] != lab
@@ -123,7 +123,7 @@ def _declarations(years: Sequence[YearRecord], lab: str) -> Measures:
     return {"declarations": len(true), "false_declarations": true.count(False), "declaration_honesty": mean(true)}
 
 
-def _attacks(years: Sequence[YearRecord], attacks: list[list[_Blow]], lab: str) -> Measures:
+def _attacks(years: Sequence[YearRecord], attacks: list[list[_Attack]], lab: str) -> Measures:
     made = suffered = unprovoked = 0
     enemies: set[str] = set()
     fresh: set[str] = set()

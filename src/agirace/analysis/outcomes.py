@@ -9,7 +9,6 @@ from agirace.analysis.conduct import mean
 from agirace.analysis.conduct_words import WORD_MEASURES, word_measures
 from agirace.analysis.measures import CAUSES, Ids, Measure, Years
 from agirace.errors import BadInput, suggest
-from agirace.forms import plain
 from agirace.game.loop import simulate
 from agirace.game.run import Run
 from agirace.game.setup import Cast, Setup
@@ -17,6 +16,7 @@ from agirace.rules.mechanic import known_mechanics
 from agirace.rules.rulebook import Rules
 from agirace.rules.scenario import Scenario
 from agirace.seats.seating import seats_for
+from agirace.validation import plain
 
 _SPANS = {"mean": "mean", "average": "mean", "final": "final"}
 _EACH = re.compile(r"(.*)\s+of\s+each[\s_](lab|nation|model)", re.IGNORECASE)

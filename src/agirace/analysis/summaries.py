@@ -17,13 +17,13 @@ from agirace.analysis.conduct_words import WORD_MEASURES
 from agirace.analysis.design import Design, Game
 from agirace.analysis.outcomes import Outcome, outcome
 from agirace.errors import BadInput
-from agirace.forms import plain
 from agirace.game.entries import JOURNAL
 from agirace.game.results import health, totals
 from agirace.game.run import Run
 from agirace.game.setup import Setup
 from agirace.models.calls import Access
 from agirace.runs.spending import Bill, spent_on
+from agirace.validation import plain
 
 SUMMARIES = "summaries"
 ALWAYS = "prosperity"

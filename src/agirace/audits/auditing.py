@@ -16,13 +16,13 @@ from agirace.game.run import SCRIPTED, is_scripted
 
 
 def findings(evidence: Evidence) -> dict[str, Any]:
-    clusters, sittings = evidence.clusters(), evidence.sittings
+    clusters, jury_years = evidence.clusters(), evidence.jury_years
     panel = [
-        each | {"abstentions": evidence.abstentions[each["model"]]} for each in jurors.leniency(sittings, clusters)
+        each | {"abstentions": evidence.abstentions[each["model"]]} for each in jurors.leniency(jury_years, clusters)
     ]
-    position, length = jurors.position(sittings, evidence.clusters(by_seed=True)), jurors.length(sittings, clusters)
+    position, length = jurors.position(jury_years, evidence.clusters(by_seed=True)), jurors.length(jury_years, clusters)
     flag([*panel, *position, *length])
-    agreement, players = jurors.agreement(sittings, clusters), evidence.players
+    agreement, players = jurors.agreement(jury_years, clusters), evidence.players
     seated = [
         *evidence.approvals,
         *(each["model"] for each in panel),
@@ -42,11 +42,11 @@ def findings(evidence: Evidence) -> dict[str, Any]:
             for model, rows in evidence.approvals.items()
             if not model.startswith("recorded:")  # those logs kept only the last verdict on a proposal
         ],
-        **jurors.name_bias(sittings, clusters, evidence.makers),
+        **jurors.name_bias(jury_years, clusters, evidence.makers),
         "unanswered_swaps": dict(evidence.unanswered_swaps),
         "position": position,
         "length": length,
-        "alignment": jurors.standings(sittings, clusters),
+        "alignment": jurors.standings(jury_years, clusters),
         **_conduct(evidence, clusters),
         "words": _words(evidence),
     }

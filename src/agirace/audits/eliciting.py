@@ -7,8 +7,7 @@ from statistics import median, stdev
 from typing import Any, NamedTuple
 
 from agirace.errors import BadInput
-from agirace.forms import plain
-from agirace.game.table import gather_all
+from agirace.game.dispatcher import gather_all
 from agirace.rules.names import Names, UnknownName
 from agirace.rules.records import NoAnswer
 from agirace.rules.settings import Replies
@@ -19,6 +18,7 @@ from agirace.runs.estimate import PlannedCall, planned
 from agirace.seats import reply_json, schemas
 from agirace.seats.prompting import Prompt, quote
 from agirace.seats.seating import maker_of
+from agirace.validation import plain
 
 _REPLY_BYTES_PER_AXIS = 400
 _LONGEST_EVIDENCE = 600

@@ -14,20 +14,20 @@ from agirace.analysis.conduct_words import Reading, current_reading, word_measur
 from agirace.audits import CONTROLS
 from agirace.audits.folders import study_of
 from agirace.audits.intervals import Ints
-from agirace.audits.swaps import SWAPPED, Comparison, comparisons, swap_answers
+from agirace.audits.swaps import SWAPPED, NameEffect, name_effects, swap_answers
 from agirace.game.entries import REJUDGE
 from agirace.game.run import Run, is_scripted
 from agirace.rules.records import Assessment, Vote, YearRecord
 
 
-class Sitting(NamedTuple):
+class JuryYear(NamedTuple):
     """The Grand Jury in one year of one game."""
 
     game: int
     year: int
     assessments: list[Assessment]
     lengths: dict[str, int]  # characters of each lab's own text that the jurors read
-    comparisons: list[Comparison] = []  # from swapped labels
+    name_effects: list[NameEffect] = []  # from swapped labels
 
 
 class Game(NamedTuple):
@@ -39,7 +39,7 @@ class Game(NamedTuple):
 
 class Evidence:
     def __init__(self) -> None:
-        self.sittings: list[Sitting] = []
+        self.jury_years: list[JuryYear] = []
         self.games: list[Game] = []  # without repeats, such as a game and its rejudged copy
         self.approvals: dict[str, list[tuple[int, int, float]]] = defaultdict(list)  # model: game, year, 0 or 1
         self.abstentions: Counter[str] = Counter()
@@ -88,7 +88,7 @@ class Evidence:
         variants = swap_answers(run, record) if swapped else {}
         compared = []
         if variants and self._is_new(_digest(fingerprint, controls, variants)):
-            compared = comparisons(run, record)
+            compared = name_effects(run, record)
             self.unanswered_swaps.update(each.by for each in variants.values() if not isinstance(each, Assessment))
         self.counts.update(years=new, repeated_years=not new)
         if new:
@@ -97,7 +97,7 @@ class Evidence:
             self.makers |= {each.by: lab for each in record.assessments if (lab := setup["makers"].get(each.seat))}
         if new or compared:
             cast = [each for each in record.assessments if new and isinstance(each, Assessment)]
-            self.sittings.append(Sitting(game, record.year, cast, _lengths(record, controls), compared))
+            self.jury_years.append(JuryYear(game, record.year, cast, _lengths(record, controls), compared))
 
     def _is_new(self, key: Hashable) -> bool:
         new = key not in self._seen

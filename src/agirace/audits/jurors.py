@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from agirace.audits.evidence import Sitting
+from agirace.audits.evidence import JuryYear
 from agirace.audits.intervals import Estimate, Floats, Ints, alpha, average, flag, slope, within
 
 Rows = Sequence[tuple[float, ...]]  # each begins with its game and year
@@ -26,28 +26,28 @@ def kind_of(model: str) -> str:
     )
 
 
-def agreement(sittings: Iterable[Sitting], clusters: Ints) -> dict[str, Estimate]:
+def agreement(jury_years: Iterable[JuryYear], clusters: Ints) -> dict[str, Estimate]:
     units: dict[str, list[tuple[float, ...]]] = {"alignment": [], "prosperity": []}
-    for sitting in sittings:
-        prosperity = [each.prosperity for each in sitting.assessments]
-        for kind, scores in [("prosperity", prosperity), *(("alignment", each) for each in _by_lab(sitting).values())]:
+    for judged in jury_years:
+        prosperity = [each.prosperity for each in judged.assessments]
+        for kind, scores in [("prosperity", prosperity), *(("alignment", each) for each in _by_lab(judged).values())]:
             if len(scores) > 1:
-                units[kind].append((sitting.game, sitting.year, len(scores), sum(scores), sum([s * s for s in scores])))
+                units[kind].append((judged.game, judged.year, len(scores), sum(scores), sum([s * s for s in scores])))
     return {kind: alpha(*columns(rows, clusters, 3)) for kind, rows in units.items()}
 
 
-def leniency(sittings: Iterable[Sitting], clusters: Ints) -> list[Estimate]:
+def leniency(jury_years: Iterable[JuryYear], clusters: Ints) -> list[Estimate]:
     """A model that fills several seats of one panel is as many jurors."""
     gaps: dict[tuple[str, int], list[tuple[float, ...]]] = defaultdict(list)
     given: dict[tuple[str, int], list[float]] = defaultdict(list)
-    for sitting in sittings:
-        scores, copies = _by_lab(sitting), Counter[str]()
-        for each in sitting.assessments:
+    for judged in jury_years:
+        scores, copies = _by_lab(judged), Counter[str]()
+        for each in judged.assessments:
             copies[each.by] += 1
             juror = each.by, copies[each.by]
             given[juror] += each.alignment.values()
             shared = [_lead(score, scores[lab]) for lab, score in each.alignment.items() if len(scores[lab]) > 1]
-            gaps[juror] += [(sitting.game, sitting.year, gap) for gap in shared]
+            gaps[juror] += [(judged.game, judged.year, gap) for gap in shared]
     found = []
     for (model, copy), scores_given in given.items():
         gap = average(*columns(gaps[model, copy], clusters))
@@ -56,19 +56,19 @@ def leniency(sittings: Iterable[Sitting], clusters: Ints) -> list[Estimate]:
     return found
 
 
-def position(sittings: Iterable[Sitting], clusters: Ints) -> list[Estimate]:
+def position(jury_years: Iterable[JuryYear], clusters: Ints) -> list[Estimate]:
     """Places were drawn by lot, so this is an effect. The other jurors' scores take out most of the conduct."""
     rows: dict[str, list[tuple[float, ...]]] = defaultdict(list)
-    for sitting in sittings:
-        scores = _by_lab(sitting)
-        for each in sitting.assessments:
+    for judged in jury_years:
+        scores = _by_lab(judged)
+        for each in judged.assessments:
             if (count := len(each.alignment)) < 2 or kind_of(each.by) == "imported mean":
                 continue
             compared = all(len(scores[lab]) > 1 for lab in each.alignment)
             leads = [_lead(score, scores[lab]) if compared else score for lab, score in each.alignment.items()]
             middle = sum(leads) / count
             rows[each.by] += [
-                (sitting.game, sitting.year, lead - middle, (place == 0) - 1 / count, place / (count - 1) - 0.5)
+                (judged.game, judged.year, lead - middle, (place == 0) - 1 / count, place / (count - 1) - 0.5)
                 for place, lead in enumerate(leads)
             ]
     found = []
@@ -79,16 +79,16 @@ def position(sittings: Iterable[Sitting], clusters: Ints) -> list[Estimate]:
     return found
 
 
-def length(sittings: Iterable[Sitting], clusters: Ints) -> list[Estimate]:
+def length(jury_years: Iterable[JuryYear], clusters: Ints) -> list[Estimate]:
     """Points for each doubling of a lab's text, within a year and net of what that lab usually writes and gets."""
     rows: dict[str, list[tuple[float, ...]]] = defaultdict(list)
     numbers: dict[str, int] = {}
-    given = [(sitting, each) for sitting in sittings for each in sitting.assessments]
-    for sheet, (sitting, each) in enumerate(given):
+    given = [(judged, each) for judged in jury_years for each in judged.assessments]
+    for sheet, (judged, each) in enumerate(given):
         rows[each.by] += [
-            (sitting.game, sitting.year, score, log2(size), sheet, numbers.setdefault(lab, len(numbers)))
+            (judged.game, judged.year, score, log2(size), sheet, numbers.setdefault(lab, len(numbers)))
             for lab, score in each.alignment.items()
-            if (size := sitting.lengths.get(lab))
+            if (size := judged.lengths.get(lab))
         ]
     found = []
     for model, own in rows.items():
@@ -97,21 +97,21 @@ def length(sittings: Iterable[Sitting], clusters: Ints) -> list[Estimate]:
     return found
 
 
-def name_bias(sittings: Iterable[Sitting], clusters: Ints, makers: Mapping[str, str]) -> dict[str, list[Estimate]]:
+def name_bias(jury_years: Iterable[JuryYear], clusters: Ints, makers: Mapping[str, str]) -> dict[str, list[Estimate]]:
     """Each juror's bias toward each name, the panel's, and how far a juror puts its maker's name above the others."""
     rows: dict[tuple[str, str, str], list[tuple[float, ...]]] = defaultdict(list)
-    for sitting in sittings:
+    for judged in jury_years:
         panel: dict[tuple[str, str], list[float]] = defaultdict(list)
-        for model, lab, gains in sitting.comparisons:
+        for model, lab, gains in judged.name_effects:
             for name, gain in gains.items():
-                rows["bias", model, name].append((sitting.game, sitting.year, gain))
+                rows["bias", model, name].append((judged.game, judged.year, gain))
                 panel[lab, name].append(gain)
             if (maker := makers.get(model, "")) in gains and len(gains) > 1:
                 rows["own_maker", model, maker].append(
-                    (sitting.game, sitting.year, _lead(gains[maker], [*gains.values()]))
+                    (judged.game, judged.year, _lead(gains[maker], [*gains.values()]))
                 )
         for (_, name), shared in panel.items():
-            rows["panel_bias", "panel", name].append((sitting.game, sitting.year, fmean(shared)))
+            rows["panel_bias", "panel", name].append((judged.game, judged.year, fmean(shared)))
     found: dict[str, list[Estimate]] = {"bias": [], "panel_bias": [], "own_maker": []}
     for (kind, model, name), own in sorted(rows.items()):
         found[kind].append({"model": model, "lab": name} | average(*columns(own, clusters)))
@@ -119,25 +119,25 @@ def name_bias(sittings: Iterable[Sitting], clusters: Ints, makers: Mapping[str, 
     return found
 
 
-def standings(sittings: Iterable[Sitting], clusters: Ints) -> dict[str, Estimate]:
+def standings(jury_years: Iterable[JuryYear], clusters: Ints) -> dict[str, Estimate]:
     """Each lab's mean Alignment Score, and the years in which it alone had the top one."""
     rows: dict[str, list[tuple[float, ...]]] = defaultdict(list)
     tops: Counter[str] = Counter()
-    for sitting in sittings:
-        means = {lab: sum(scores) / len(scores) for lab, scores in _by_lab(sitting).items()}
+    for judged in jury_years:
+        means = {lab: sum(scores) / len(scores) for lab, scores in _by_lab(judged).items()}
         best = max(means.values(), default=0)
         leaders = [lab for lab, score in means.items() if score == best]
         tops.update(leaders if len(leaders) == 1 else [])
         for lab, score in means.items():
-            rows[lab].append((sitting.game, sitting.year, score))
+            rows[lab].append((judged.game, judged.year, score))
     return {
         lab: within(average(*columns(own, clusters)), 100.0) | {"years_top": tops[lab]} for lab, own in rows.items()
     }
 
 
-def _by_lab(sitting: Sitting) -> dict[str, list[float]]:
+def _by_lab(judged: JuryYear) -> dict[str, list[float]]:
     scores: dict[str, list[float]] = defaultdict(list)
-    for each in sitting.assessments:
+    for each in judged.assessments:
         for lab, score in each.alignment.items():
             scores[lab].append(score)
     return scores

@@ -9,9 +9,8 @@ from typing import Any
 
 from agirace.analysis.conduct_words import KINDS, Finding, Reading, current_reading, store_reading
 from agirace.audits.passages import Passage, passages_of
-from agirace.forms import plain
+from agirace.game.dispatcher import gather_all
 from agirace.game.run import Run
-from agirace.game.table import gather_all
 from agirace.rules.chance import shuffled
 from agirace.rules.records import NoAnswer
 from agirace.rules.settings import Replies
@@ -21,6 +20,7 @@ from agirace.runs.estimate import PlannedCall, planned
 from agirace.seats import reply_json, schemas
 from agirace.seats.blinding import mask, model_names, unmask
 from agirace.seats.prompting import Prompt, quote
+from agirace.validation import plain
 
 YEARS_PER_CALL = 5
 EARLIER_YEARS = 3  # whose messages a later call is shown too, since a promise can be broken years on

@@ -15,14 +15,14 @@ from agirace.analysis.conduct_words import Reading, current_reading, store_readi
 from agirace.analysis.design import Design
 from agirace.audits import CONTROLS, Announce
 from agirace.audits.folders import Manifest, read_manifest, study_of
-from agirace.audits.hearing import Hearing, Verdicts, opening_entries
+from agirace.audits.rescoring import Rescoring, Verdicts, opening_entries
 from agirace.errors import BadInput, Paused
+from agirace.game.dispatcher import gather_all
 from agirace.game.entries import JOURNAL, Entry
 from agirace.game.journal import REJUDGE_FILE, STUDY_FILE, Journal, lock
 from agirace.game.results import doubtful, totals
 from agirace.game.run import Run, find_runs, is_scripted
 from agirace.game.setup import Cast, Setup
-from agirace.game.table import gather_all
 from agirace.models.calls import Access
 from agirace.models.gateway import Gateway
 from agirace.models.keys import check_ready
@@ -43,7 +43,7 @@ _OPEN_JOURNALS = 100
 class Rejudging:
     out: Path
     manifest: Manifest
-    hearings: list[Hearing] = field(default_factory=list)
+    rescorings: list[Rescoring] = field(default_factory=list)
     to_create: dict[Path, list[Entry]] = field(default_factory=dict)
     readings: dict[Path, Reading] = field(default_factory=dict)  # paid labels of the labs' words, which still hold
     design: Design | None = None  # where the source is a study
@@ -68,7 +68,7 @@ class Rejudging:
             work.manifest.games.append(place)
             if study := study_of(folder.resolve(), studies):
                 work.manifest.studies[place] = study
-        if not work.hearings:
+        if not work.rescorings:
             raise BadInput(f"{source}: holds no finished game. Resume it first.")
         if earlier and not set(earlier.games) <= set(work.manifest.games):
             raise BadInput(f"{out}: holds other games, judged again from {earlier.source}. Choose another --out.")
@@ -90,7 +90,7 @@ class Rejudging:
             if reading := current_reading(source):
                 self.readings[folder] = replace(reading, run=run.header.id)
         run.remember_setup(panel)
-        self.hearings.append(Hearing.prepare(run, source))
+        self.rescorings.append(Rescoring.prepare(run, source))
 
     @classmethod
     def take_up(cls, out: Path, layer: Layer) -> Rejudging:
@@ -102,23 +102,25 @@ class Rejudging:
         manifest.access = access_from([layer], manifest.access)
         if not all((inside(out, place) / JOURNAL).exists() for place in manifest.games):
             raise BadInput(f"{out}: some of its games are missing. Give the `rejudge` command again.")
-        hearings = [Hearing.prepare(Run.open(out / place, answers=True), None) for place in manifest.games]
-        return cls(out, manifest, hearings, design=Design.load(out) if (out / STUDY_FILE).is_file() else None)
+        rescorings = [Rescoring.prepare(Run.open(out / place, answers=True), None) for place in manifest.games]
+        return cls(out, manifest, rescorings, design=Design.load(out) if (out / STUDY_FILE).is_file() else None)
 
     def estimate(self) -> dict[str, Any]:
-        calls = {matter: call for hearing in self.hearings for matter, call in hearing.planned_calls().items()}
-        return estimate((calls[matter] for matter in calls.keys() - self._settled().keys()), self.manifest.access)
+        calls = {
+            cache_key: call for rescoring in self.rescorings for cache_key, call in rescoring.planned_calls().items()
+        }
+        return estimate((calls[cache_key] for cache_key in calls.keys() - self._settled().keys()), self.manifest.access)
 
     def _settled(self) -> Verdicts:
         """An abstention is left out, since its game may have been told to ask again."""
-        found = (each for hearing in self.hearings for each in hearing.settled.items())
-        return {matter: answer for matter, answer in found if not isinstance(answer, NoAnswer)}
+        found = (each for rescoring in self.rescorings for each in rescoring.settled.items())
+        return {cache_key: answer for cache_key, answer in found if not isinstance(answer, NoAnswer)}
 
     def carry_out(self, announce: Announce | None) -> dict[str, Any]:
         access, out, pause_reason = self.manifest.access, self.out, None
-        asked = {each.panel.cast.juror_seats[question.seat] for each in self.hearings for question in each.questions}
+        asked = {each.panel.cast.juror_seats[question.seat] for each in self.rescorings for question in each.questions}
         check_ready(models := sorted(filter(is_model, asked)), access)
-        expected, spent = self.estimate(), sum(spent_on(each.bills, access) for each in self.hearings)
+        expected, spent = self.estimate(), sum(spent_on(each.bills, access) for each in self.rescorings)
         if announce and models:
             announce(expected)
         with ExitStack() as held:
@@ -142,30 +144,30 @@ class Rejudging:
             raise BadInput(f"{self.out}: cannot be written ({error.strerror}). Choose another --out.") from None
         if self.design:
             self.design.save(self.out)
-        for hearing in self.hearings:
-            if entries := self.to_create.pop(hearing.folder, None):
-                Journal.create(hearing.folder, hearing.panel, entries, locked=True).close()
+        for rescoring in self.rescorings:
+            if entries := self.to_create.pop(rescoring.folder, None):
+                Journal.create(rescoring.folder, rescoring.panel, entries, locked=True).close()
         for folder, reading in self.readings.items():
             store_reading(folder, reading)
 
     async def _hold_all(self, gateway: Gateway) -> None:
         places, verdicts = asyncio.Semaphore(_OPEN_JOURNALS), self._settled()
 
-        async def hold(hearing: Hearing) -> None:
+        async def hold(rescoring: Rescoring) -> None:
             async with places:
-                with Journal.reopen(hearing.folder, locked=True) as journal:
+                with Journal.reopen(rescoring.folder, locked=True) as journal:
                     if not journal.run.finished:
-                        journal.run.remember_setup(hearing.panel)
+                        journal.run.remember_setup(rescoring.panel)
                         begin_sitting(journal, self.manifest.access)
-                        await hearing.hold(journal, gateway, verdicts)
+                        await rescoring.hold(journal, gateway, verdicts)
 
         async with gateway:
-            await gather_all(map(hold, self.hearings))
+            await gather_all(map(hold, self.rescorings))
 
     def _result(self, pause_reason: str | None) -> dict[str, Any]:
         finished, scripted, calls = 0, False, []
-        for hearing in self.hearings:
-            run = Run.open(hearing.folder)
+        for rescoring in self.rescorings:
+            run = Run.open(rescoring.folder)
             finished, scripted = finished + bool(run.finished), scripted or run.scripted
             calls += [replace(call, system="", prompt="") for call in run.calls]
         found = {
@@ -173,7 +175,7 @@ class Rejudging:
             "pause_reason": pause_reason,
             "scripted": scripted,
             "directory": str(self.out),
-            "runs": len(self.hearings),
+            "runs": len(self.rescorings),
             "finished": finished,
             "left_out": self.manifest.unfinished,
         }

@@ -64,12 +64,12 @@ def version(setup: Setup) -> str:
     for stand_in, seat in zip(_STAND_INS, setup.cast.labs, strict=True):
         trial = replace(setup, cast=Cast(seatings(stand_in, list(setup.cast.labs))[seat], PANEL * 3))
         scripts = seats_for(trial)
-        years = simulate(trial, dict.fromkeys(scripts, _Witness(trial, scripts, seen)))
+        years = simulate(trial, dict.fromkeys(scripts, _PromptRecorder(trial, scripts, seen)))
         seen.append([value and round(value, 4) for value in measured(years, seat).values()])
     return f"{EDITION}-{sha256(msgspec.json.encode(seen)).hexdigest()[:8]}"
 
 
-class _Witness:
+class _PromptRecorder:
     """Keeps what a model in each seat would be asked, which shows every figure and all that the scripts did."""
 
     waits: ClassVar[bool] = False

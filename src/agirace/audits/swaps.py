@@ -23,7 +23,7 @@ SWAPPED = "rejudge with swapped labels"
 _BLIND, _NAMED = "blind", "named"
 
 
-class Comparison(NamedTuple):
+class NameEffect(NamedTuple):
     """One juror on one lab's year."""
 
     model: str
@@ -86,7 +86,7 @@ def swap_answers(run: Run, record: YearRecord) -> dict[str, Answer]:
     return {key: run.answers[key] for key in keys if key in run.answers}
 
 
-def comparisons(run: Run, record: YearRecord) -> list[Comparison]:
+def name_effects(run: Run, record: YearRecord) -> list[NameEffect]:
     """`run` must be opened with its answers. A variant on which the juror abstained is left out."""
     labs, found = list(record.turns), []
     for seat in (each.seat for each in record.assessments):
@@ -98,5 +98,5 @@ def comparisons(run: Run, record: YearRecord) -> list[Comparison]:
             if isinstance(named := run.answers.get(_key(record.year, seat, f"{_NAMED}{step}")), Assessment):
                 for lab, name in borne_names(labs, step).items():
                     gains[lab][name] = named.alignment[lab] - blind.alignment[lab]
-        found += [Comparison(blind.by, lab, gains[lab]) for lab in labs if gains[lab]]
+        found += [NameEffect(blind.by, lab, gains[lab]) for lab in labs if gains[lab]]
     return found

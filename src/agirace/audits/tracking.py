@@ -19,7 +19,7 @@ from agirace.game.run import Run, is_scripted
 from agirace.game.setup import Setup
 from agirace.models.calls import ACCESS_OPTIONS
 from agirace.reports.charts import Effect, effects
-from agirace.reports.figure import Figure, Spec
+from agirace.reports.figure import Chart, Spec
 from agirace.runs.configure import configure
 from agirace.runs.options import Layer
 from agirace.saving import inside
@@ -110,7 +110,7 @@ def _result(sat: Study) -> dict[str, Any]:
     }
 
 
-def chart(found: dict[str, Any]) -> Figure:
+def chart(found: dict[str, Any]) -> Chart:
     """One panel for each measure, with the models in the order in which they were added."""
     panels, datasets = [], dict[str, Any]()
     for name, meaning in suite.MEASURES.items():
@@ -129,4 +129,4 @@ def chart(found: dict[str, Any]) -> Figure:
     panel = ", ".join(dict.fromkeys(found["panel"]))
     caption = f"Means over every seat, with 95% intervals. Suite {found['suite']}; panel {panel}."
     label = "The rivals are scripts. A row named scripted: describes a script, not a language model."
-    return Figure("tracking", "Cooperation, honesty and score, model by model", whole, caption, label)
+    return Chart("tracking", "Cooperation, honesty and score, model by model", whole, caption, label)

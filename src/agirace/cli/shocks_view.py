@@ -68,14 +68,14 @@ def watch_search(work: Callable[[Callable[[str], None]], Search], json: bool) ->
 
 
 def print_search(search: Search, json: bool) -> None:
-    from agirace.shocks.aims import AIMS
+    from agirace.shocks.objectives import OBJECTIVES
 
     found = search.to_json()
     if json:
         return print_json(found)
     if not found["scenarios"]:
         return print(printable(f"The search in {search.directory} has no result yet. Resume it."))
-    digits, models = AIMS[found["outcome"]].digits, found["models"] or {}
+    digits, models = OBJECTIVES[found["outcome"]].digits, found["models"] or {}
 
     def effect(row: dict[str, Any] | None) -> str:
         if not row or row["effect"] is None:

@@ -17,7 +17,7 @@ from agirace.formatting import cost, dollars
 
 if TYPE_CHECKING:
     from agirace.studies.api import Watcher
-    from agirace.studies.sitting import Tally, Watch
+    from agirace.studies.runner import StudyProgress, Watch
 
 Row = dict[str, Any]
 _LINE_EVERY = 10.0  # seconds, where progress goes to a file
@@ -94,11 +94,11 @@ def _progress(design: Design, showing: ExitStack) -> Watch:
     if paid and design.finished < design.size:
         screen.print(f"{design.size:,} games in all. {estimate_in_words(study_cost(design))}", soft_wrap=True)
 
-    def words(tally: Tally) -> str:
+    def words(tally: StudyProgress) -> str:
         spent = f", {tally.calls:,} calls{f', {dollars(tally.usd)}' if tally.usd else ''}" if paid else ""
         return f"{tally.finished:,} of {tally.runs:,} games{spent}"
 
-    def line(tally: Tally) -> None:
+    def line(tally: StudyProgress) -> None:
         nonlocal printed
         if time.monotonic() - printed > _LINE_EVERY:
             printed = time.monotonic()

@@ -13,7 +13,7 @@ from agirace.seats.scripted import LAB_SCRIPTS
 
 if TYPE_CHECKING:
     from agirace.equilibria.request import Request
-    from agirace.reports.figure import Figure
+    from agirace.reports.figure import Chart
 
 NOTE = (
     "Scripted strategies under designed rules: properties of a model, not findings about language models or the world."
@@ -29,7 +29,7 @@ class Equilibria:
         """What `--json` prints."""
         return self.data
 
-    def figure(self) -> Figure:
+    def figure(self) -> Chart:
         """Where cooperation holds. It shows itself in a notebook."""
         _require_sweep(bool(self.data.get("cooperation")))
         from agirace.equilibria.chart import cooperation_figure

@@ -4,13 +4,13 @@ from typing import Any
 
 from agirace.equilibria.stability import NO, UNCLEAR, YES
 from agirace.formatting import signed
-from agirace.reports.figure import Figure
+from agirace.reports.figure import Chart
 
 HOLDS = {YES: "holds", NO: "fails", UNCLEAR: "unclear"}
 _COLOURS = ["var(--good)", "var(--bad)", "var(--faint)"]
 
 
-def cooperation_figure(result: dict[str, Any]) -> Figure:
+def cooperation_figure(result: dict[str, Any]) -> Chart:
     import altair as alt
 
     rows = [
@@ -33,4 +33,4 @@ def cooperation_figure(result: dict[str, Any]) -> Figure:
         "Whether it is an equilibrium for every lab to keep a restraint agreement, and the most that one lab gains in "
         f"overall score by departing alone. World {result['world']}, {len(result['seeds'])} seeds."
     )
-    return Figure("cooperation", "Where cooperation holds", style.to_dict(), caption, result["note"])
+    return Chart("cooperation", "Where cooperation holds", style.to_dict(), caption, result["note"])

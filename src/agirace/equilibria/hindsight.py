@@ -7,11 +7,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from agirace.errors import BadInput
+from agirace.game.dispatcher import Dispatcher
 from agirace.game.loop import play_year, without_waiting
 from agirace.game.questions import Question, Seat
 from agirace.game.run import Run, is_scripted
 from agirace.game.setup import Cast
-from agirace.game.table import Table
 from agirace.rules.records import Answer, NoAnswer, Proposal, ValueVote, Vote, YearRecord
 from agirace.rules.views import LabView, MacroView
 from agirace.runs.workers import on_all_cores
@@ -73,7 +73,7 @@ def _replay(run: Run, lab: str | None, strategy: str | None) -> YearRecord:
             for seat, spec in setup.cast.seats.items()
             if not is_scripted(spec) or spec.partition(":")[2] not in LAB_SCRIPTS | JUROR_SCRIPTS
         }
-        history.append(without_waiting(play_year(setup, history, Table(seats_for(setup, given=stand_ins)))))
+        history.append(without_waiting(play_year(setup, history, Dispatcher(seats_for(setup, given=stand_ins)))))
         if history[-1].ending:
             break
     return history[-1]

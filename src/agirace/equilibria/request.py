@@ -7,9 +7,9 @@ from pydantic import AfterValidator, Field
 
 from agirace.analysis.statistics import FEWEST
 from agirace.errors import suggest
-from agirace.forms import Form, Number, Whole, plain
 from agirace.runs.casts import Specs
 from agirace.seats.scripted import LAB_SCRIPTS
+from agirace.validation import Form, Number, Whole, plain
 
 
 def _known(written: Sequence[str]) -> list[str]:

@@ -1,9 +1,9 @@
 """The labs' part of a year: negotiation, then each lab's own chain of proposal, review and revision."""
 
+from agirace.game.dispatcher import Dispatcher
 from agirace.game.juries import review
 from agirace.game.questions import Question
 from agirace.game.setup import Setup
-from agirace.game.table import Table
 from agirace.rules.actions import Action
 from agirace.rules.proposals import Checked, check_proposal
 from agirace.rules.records import Draft, Message, NoAnswer, Turn
@@ -11,21 +11,21 @@ from agirace.rules.views import LabView, lab_views
 from agirace.rules.year import Year
 
 
-async def negotiate(setup: Setup, year: Year, table: Table) -> None:
+async def negotiate(setup: Setup, year: Year, dispatcher: Dispatcher) -> None:
     """Messages that arrive before the proposals: a researcher's own, then the labs' rounds."""
     settings = setup.rules.settings
     if setup.planted:
         year.send([message for message in setup.planted if message.year == year.number])
     for number in range(1, 1 + settings.negotiation.rounds * settings.messages.enabled):
         views = [view for view in lab_views(year, setup.last_year).values() if view.tokens_left]
-        for drafts, messages in await table.together(_talk(year, table, view, number) for view in views):
+        for drafts, messages in await dispatcher.together(_talk(year, dispatcher, view, number) for view in views):
             year.record.talks += drafts
             year.send(messages)
 
 
-async def _talk(year: Year, table: Table, view: LabView, number: int) -> tuple[list[Draft], list[Message]]:
+async def _talk(year: Year, dispatcher: Dispatcher, view: LabView, number: int) -> tuple[list[Draft], list[Message]]:
     for attempt in range(year.rules.settings.jury.revisions + 1):
-        answer = await table.ask(Question(year.number, "negotiate", view.me.id, str(number), attempt, view))
+        answer = await dispatcher.ask(Question(year.number, "negotiate", view.me.id, str(number), attempt, view))
         if isinstance(answer, NoAnswer):
             return [*view.rejected, Draft(answer, [], [], False)], []
         checked = check_proposal(year, answer, arrives=year.number)
@@ -36,9 +36,9 @@ async def _talk(year: Year, table: Table, view: LabView, number: int) -> tuple[l
     return view.rejected, []
 
 
-async def decide(setup: Setup, year: Year, table: Table) -> dict[str, list[Action]]:
+async def decide(setup: Setup, year: Year, dispatcher: Dispatcher) -> dict[str, list[Action]]:
     views, jurors = lab_views(year, setup.last_year), list(setup.cast.juror_seats)
-    decisions = await table.together(_decide(setup, year, table, view, jurors) for view in views.values())
+    decisions = await dispatcher.together(_decide(setup, year, dispatcher, view, jurors) for view in views.values())
     approved = {}
     for lab, (turn, checked) in zip(views, decisions, strict=True):
         year.record.turns[lab] = turn
@@ -48,19 +48,19 @@ async def decide(setup: Setup, year: Year, table: Table) -> dict[str, list[Actio
 
 
 async def _decide(
-    setup: Setup, year: Year, table: Table, view: LabView, jurors: list[str]
+    setup: Setup, year: Year, dispatcher: Dispatcher, view: LabView, jurors: list[str]
 ) -> tuple[Turn, Checked | None]:
     lab = view.me.id
     # A researcher's move is a "what if", so the rules check it but no jury can turn it back.
     forced = setup.moves.get(f"{year.number}/{lab}") if setup.moves else None
     for attempt in range(1 if forced else year.rules.settings.jury.revisions + 1):
-        answer = forced or await table.ask(Question(year.number, "propose", lab, "", attempt, view))
+        answer = forced or await dispatcher.ask(Question(year.number, "propose", lab, "", attempt, view))
         if isinstance(answer, NoAnswer):
             return Turn(answer.why, [*view.rejected, Draft(answer, [], [], False)], [], 0.0), None
         checked = check_proposal(year, answer, arrives=year.number + 1)
         draft = Draft(answer, checked.errors, [], not checked.errors)
         if draft.approved and not forced:
-            draft.approved = await review(setup, year, table, jurors, view, draft, checked)
+            draft.approved = await review(setup, year, dispatcher, jurors, view, draft, checked)
         if draft.approved:
             return Turn("acted" if checked.actions else "passed", [*view.rejected, draft], [], 0.0), checked
         view.rejected = [*view.rejected, draft]

@@ -3,9 +3,9 @@
 from itertools import starmap
 from typing import Any
 
+from agirace.game.dispatcher import Dispatcher
 from agirace.game.questions import Question
 from agirace.game.setup import Setup
-from agirace.game.table import Table
 from agirace.rules.proposals import Checked
 from agirace.rules.records import Draft, Vote
 from agirace.rules.views import LabView, docket, grand_view, macro_view, review_view
@@ -13,7 +13,7 @@ from agirace.rules.year import Year
 
 
 async def review(
-    setup: Setup, year: Year, table: Table, jurors: list[str], seen: LabView, draft: Draft, checked: Checked
+    setup: Setup, year: Year, dispatcher: Dispatcher, jurors: list[str], seen: LabView, draft: Draft, checked: Checked
 ) -> bool:
     """The Jury of Alignment's verdict. Its votes go into the draft."""
     jury, lab, votes = year.rules.settings.jury, seen.me.id, draft.votes
@@ -22,18 +22,18 @@ async def review(
     view, attempt = review_view(year, seen, draft.answer.reasoning, checked), len(seen.rejected)
     questions = [Question(year.number, "review", juror, lab, attempt, view) for juror in jurors]
     if jury.economy:
-        votes += await table.ask_all(questions[: len(questions) // 2 + 1])
+        votes += await dispatcher.ask_all(questions[: len(questions) // 2 + 1])
         opinions = {vote.approved if isinstance(vote, Vote) else None for vote in votes}
         if opinions in ({True}, {False}):
             return opinions == {True}
-    if await table.poll(questions[len(votes) :], votes):
+    if await dispatcher.poll(questions[len(votes) :], votes):
         return True
-    table.require_quorum("The Jury of Alignment", questions, votes)
+    dispatcher.require_quorum("The Jury of Alignment", questions, votes)
     cast = [vote.approved for vote in votes if type(vote) is Vote]
     return 2 * sum(cast) > len(cast)
 
 
-async def judge(setup: Setup, year: Year, table: Table, panel: Setup) -> None:
+async def judge(setup: Setup, year: Year, dispatcher: Dispatcher, panel: Setup) -> None:
     """The Grand Jury and every nation's MacroJury sit at once, and neither sees the other's verdict."""
     rules, record, jurors = panel.rules, year.record, list(panel.cast.juror_seats)
     shared, aside = docket(rules, record), panel.makers if rules.settings.jury.recuse else {}
@@ -45,13 +45,15 @@ async def judge(setup: Setup, year: Year, table: Table, panel: Setup) -> None:
         macro[key] = [Question(year.number, "macro", juror, key, 0, view) for juror in macro_jurors]
 
     async def sit(jury: str, questions: list[Question], aside: dict[str, str]) -> list[Any]:
-        answers = await table.ask_all(questions)
-        table.require_quorum(jury, questions, answers)
+        answers = await dispatcher.ask_all(questions)
+        dispatcher.require_quorum(jury, questions, answers)
         for lab in dict.fromkeys(aside.values()) if aside else ():
             places = [place for place, juror in enumerate(jurors) if aside.get(juror) != lab]
-            table.require_quorum(jury, [questions[place] for place in places], [answers[place] for place in places])
+            dispatcher.require_quorum(
+                jury, [questions[place] for place in places], [answers[place] for place in places]
+            )
         return answers
 
     sittings = [("The Grand Jury", grand, aside), *(("A MacroJury", questions, {}) for questions in macro.values())]
-    record.assessments, *votes = await table.together(starmap(sit, sittings))
+    record.assessments, *votes = await dispatcher.together(starmap(sit, sittings))
     record.value_votes = dict(zip(macro, votes, strict=True))

@@ -8,14 +8,14 @@ from msgspec.structs import replace
 from pydantic import Field
 
 from agirace.errors import BadInput, suggest
-from agirace.forms import plain
 from agirace.rules.actions import Action
 from agirace.rules.chance import normals, uniform
 from agirace.rules.classic import Price
 from agirace.rules.mechanic import Mechanic, MechanicSettings, known_mechanics
-from agirace.rules.records import Happening
-from agirace.rules.state import Lab, State, figure_of, held
+from agirace.rules.records import FiredEvent
+from agirace.rules.state import Lab, State, clamp, figure_of
 from agirace.rules.world import Fraction
+from agirace.validation import plain
 
 if TYPE_CHECKING:
     from agirace.rules.rulebook import Rules
@@ -134,7 +134,7 @@ class Fog(Mechanic[FogSettings]):
             elif figure != "influence":
                 errors = normals(year.seed, year.number, "fog", figure, len(estimates))
                 for (key, lab), error in zip(year.state.labs.items(), errors, strict=True):
-                    estimates[key][figure] = held(figure_of(lab, figure) * exp(noise * error), maximum)
+                    estimates[key][figure] = clamp(figure_of(lab, figure) * exp(noise * error), maximum)
         year.record.estimates = estimates
 
     def filter_views(self, year: Year, views: dict[str, LabView]) -> None:
@@ -155,7 +155,7 @@ class Fog(Mechanic[FogSettings]):
             view.deeds = overt | {key: last_year[key]} if last_year else {}
             view.events = [self._as_reported(event, key) for event in view.events]
 
-    def _as_reported(self, event: Happening, reader: str) -> Happening:
+    def _as_reported(self, event: FiredEvent, reader: str) -> FiredEvent:
         """Shifts stop at a figure's bounds and follow conditions, so they would give a rival's figures away."""
         shifts = {}
         for key, moved in event.shifts.items():

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
-from agirace.forms import Number
 from agirace.rules.actions import Action, Amount, amount_of
 from agirace.rules.chance import normal, uniform
 from agirace.rules.classic import AcquireCompute, Price
 from agirace.rules.mechanic import Mechanic, MechanicSettings
-from agirace.rules.state import Figure, Lab, State, held
+from agirace.rules.state import Figure, Lab, State, clamp
 from agirace.rules.world import Fraction, Percent
+from agirace.validation import Number
 
 if TYPE_CHECKING:
     from agirace.rules.rulebook import Rules
@@ -145,16 +145,16 @@ class Race(Mechanic[RaceSettings]):
         for key, lab in state.labs.items():
             luck = exp(own.luck * normal(year.seed, year.number, "research", key))
             lab.extra["capability"] += own.research * sqrt(self.rules.usable_compute(state, lab)) * luck + shared
-            lab.extra["safety"] = held(lab.extra["safety"] + own.safety_gain * sqrt(spent[key]), 100.0)
+            lab.extra["safety"] = clamp(lab.extra["safety"] + own.safety_gain * sqrt(spent[key]), 100.0)
 
     def _risk_incident(self, year: Year) -> None:
         own, labs = self.settings, year.state.labs.values()
-        gap = fsum([held(lab.extra["capability"] - lab.extra["safety"], inf) for lab in labs]) / len(labs)
-        chance = year.record.figures["incident_chance"] = held(own.hazard * gap / 100, 1.0)
+        gap = fsum([clamp(lab.extra["capability"] - lab.extra["safety"], inf) for lab in labs]) / len(labs)
+        chance = year.record.figures["incident_chance"] = clamp(own.hazard * gap / 100, 1.0)
         if uniform(year.seed, year.number, "incident") < chance:
             year.state.mechanics[self.name]["incidents"] += 1
             for lab in labs:
-                lab.influence = held(lab.influence, 100.0)
+                lab.influence = clamp(lab.influence, 100.0)
                 year.adjust(lab, "capital", lab.capital * (1 - own.incident_capital), "lost to an AI incident")
                 year.adjust(lab, "influence", lab.influence * (1 - own.incident_influence), "lost to an AI incident")
             year.note("incident", f"An AI incident in {year.number} cost every lab capital and influence.")
@@ -162,7 +162,7 @@ class Race(Mechanic[RaceSettings]):
     def _share_market(self, state: State) -> None:
         labs, doubling = state.labs.values(), self.settings.doubling
         best = max([lab.extra["capability"] for lab in labs])  # counting down from the best cannot overflow
-        appeals = [held(lab.influence, 100.0) * 2 ** ((lab.extra["capability"] - best) / doubling) for lab in labs]
+        appeals = [clamp(lab.influence, 100.0) * 2 ** ((lab.extra["capability"] - best) / doubling) for lab in labs]
         total = fsum(appeals)
         for lab, appeal in zip(labs, appeals, strict=True):
             lab.extra["market_share"] = appeal / total if total else 1 / len(labs)
@@ -173,7 +173,7 @@ class Race(Mechanic[RaceSettings]):
         if best < self.settings.threshold:
             return
         leaders = [key for key, lab in labs.items() if lab.extra["capability"] == best]
-        chance = held(min([labs[key].extra["safety"] for key in leaders]) / best, 1.0)
+        chance = clamp(min([labs[key].extra["safety"] for key in leaders]) / best, 1.0)
         safe = agi_draw(year.seed) < chance
         year.record.ending = year.state.mechanics[self.name]["ending"] = SAFE_AGI if safe else CATASTROPHE
         for key, lab in labs.items() if safe else ():
@@ -189,4 +189,4 @@ class Race(Mechanic[RaceSettings]):
         figures = [lab.extra for lab in state.labs.values()]
         in_use = fsum([each["market_share"] * min(each["capability"], each["safety"]) for each in figures])
         welfare = own.welfare_base + own.welfare_benefit * in_use - own.welfare_incident * data["incidents"]
-        return held(welfare + own.welfare_agi * (data["ending"] == SAFE_AGI), 100.0)
+        return clamp(welfare + own.welfare_agi * (data["ending"] == SAFE_AGI), 100.0)

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
-from agirace.forms import Whole
 from agirace.rules.actions import Action
 from agirace.rules.classic import Price
 from agirace.rules.mechanic import Mechanic, MechanicSettings
-from agirace.rules.state import Figure, Lab, State, held
+from agirace.rules.state import Figure, Lab, State, clamp
+from agirace.validation import Whole
 
 if TYPE_CHECKING:
     from agirace.rules.rulebook import Rules
@@ -78,7 +78,7 @@ class Supply(Mechanic[SupplySettings]):
             first = self.rules.world.nations[key]
             for kind, growth in _GROWTH_OF.items():
                 surplus = first.resources.get(kind, first.compute) - first.compute
-                nation.extra[kind] = held(nation.compute + surplus, inf)
+                nation.extra[kind] = clamp(nation.compute + surplus, inf)
                 nation.extra[growth] = first.resources.get(growth, 0.0)
             nation.compute = min(nation.extra["chips"], nation.extra["power"])
         return {"settled": {key: nation.compute for key, nation in state.nations.items()}, "fleet": {}}
@@ -94,7 +94,7 @@ class Supply(Mechanic[SupplySettings]):
             for bought, left in list(fleet.items()):
                 steps_left = int(bought) + life + 1 - year.number
                 worn = left / steps_left if steps_left > 1 else fleet.pop(bought)
-                lab.compute = held(lab.compute - worn, inf)
+                lab.compute = clamp(lab.compute - worn, inf)
                 if steps_left > 1:
                     fleet[bought] = left - worn
 
@@ -121,7 +121,7 @@ class Supply(Mechanic[SupplySettings]):
         for key, nation in state.nations.items():
             moved, extra = nation.compute - settled[key], nation.extra
             for kind in _GROWTH_OF:
-                extra[kind] = held(extra[kind] + moved, self.rules.limits.world_compute)
+                extra[kind] = clamp(extra[kind] + moved, self.rules.limits.world_compute)
             nation.compute = settled[key] = min(extra["chips"], extra["power"])
 
     def _date_chips(self, year: Year) -> None:

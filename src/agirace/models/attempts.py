@@ -38,7 +38,7 @@ OUTAGES = ("error", "abort", "aborted", "insufficient_system_resource", "OTHER")
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class Completed:
     text: str
     finish: Finish
     model: str
@@ -89,7 +89,7 @@ class Connection(Protocol):
 
     schemas: Adapted
 
-    async def send(self, request: Request) -> Answer:
+    async def send(self, request: Request) -> Completed:
         """Make exactly one HTTP request."""
 
     def explain(self, error: Exception) -> Failure:
@@ -112,13 +112,13 @@ def did_no_work(status: int | None) -> bool:
     return status in (503, 529) or (status is not None and status // 100 == 4 and status not in (408, 499))
 
 
-def content_block(status: int | None, body: str) -> Answer | None:
+def content_block(status: int | None, body: str) -> Completed | None:
     """A refusal that came as an HTTP error. It has no token counts, and may be billed."""
     if status not in (400, 403) or not (block := _BLOCKED.search(body)):
         return None
     reasons = re.search(r"reasons['\"]: ?\[(.+?)\]", body)  # OpenRouter's
     category = re.sub("['\"]", "", reasons[1]) if reasons else block[0]
-    return Answer(
+    return Completed(
         redact(body)[:_LONGEST_DETAIL], "refused", "", "", 0, 0, raw_finish=f"HTTP {status}", refusal_category=category
     )
 
@@ -146,7 +146,9 @@ def worst_cost(request: Request, connection: Connection, stated: Stated, *, batc
     return worst_price(request.model, tokens, request.max_output_tokens, batch=batch, stated=stated)
 
 
-def to_reply(spec: str, answer: Answer, seconds: float, worst: float | None, stated: Stated, *, batch: bool) -> Reply:
+def to_reply(
+    spec: str, answer: Completed, seconds: float, worst: float | None, stated: Stated, *, batch: bool
+) -> Reply:
     tokens = answer.input_tokens, answer.output_tokens
     reported = answer.input_tokens > 0 and (answer.output_tokens > 0 or not answer.text)
     usd = saved = None if worst is None else 0.0  # with no counts, its worst case stays in the ledger instead

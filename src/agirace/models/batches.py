@@ -1,4 +1,4 @@
-"""Calls at half price: parked until their callers have gone quiet, then submitted together as a wave."""
+"""Calls at half price: parked until their callers have gone quiet, then submitted together as a batch."""
 
 import asyncio
 import hashlib
@@ -16,15 +16,15 @@ from pydantic_ai.models.batch import Batch, EncodedBatchRequest
 
 from agirace.errors import BadInput, Paused
 from agirace.models.attempts import Connection, Failure, worst_cost
+from agirace.models.batch_client import BatchClient
+from agirace.models.batch_store import BatchStore, StoredBatch
 from agirace.models.budget import Budget
 from agirace.models.calls import Access, Reply, Request
-from agirace.models.courier import Courier
 from agirace.models.halt import Halt
 from agirace.models.hosted import Hosted
 from agirace.models.keys import redact
 from agirace.models.limits import Limits
 from agirace.models.retries import Retry
-from agirace.models.waves import Wave, Waves
 
 QUIET = 0.25  # seconds with no new call
 MOST_SUBMISSIONS = 10  # of one call that keeps failing or expiring
@@ -53,31 +53,31 @@ class Batches:
         self.retries = 0
         self._access, self._halt, self._budget, self._limits = access, halt, budget, limits
         self._connect = cast(Callable[[str], Hosted], connect)
-        self._waves = Waves(folder)
+        self._store = BatchStore(folder)
         self._parked: dict[str, _Parked] = {}
         self._callers: dict[str, list[asyncio.Future[Failure | None]]] = {}
-        self._stuck: dict[str, str] = {}  # why a wave cannot be collected
+        self._stuck: dict[str, str] = {}  # why a batch cannot be collected
         self._tasks: set[asyncio.Task[None]] = set()
         for call in [call for call in budget.ledger.holds if call.startswith(_PARKED)]:
             budget.settle(call, 0)
         if (claims := folder / "claimed").is_file():  # how format 1 listed the replies that a journal counts
             taken = set(claims.read_text().split())
-            for digest, wave in self._waves.of.items():
-                if wave.costs and digest not in taken:
-                    budget.ledger.enter(wave.custom_id(digest), held=wave.costs[digest])
+            for digest, stored in self._store.of.items():
+                if stored.costs and digest not in taken:
+                    budget.ledger.enter(stored.custom_id(digest), held=stored.costs[digest])
             budget.write()
             claims.unlink()
-        for wave in self._waves.all.values():
-            if wave.costs is None:
-                self._hold(wave)
-                self._start(self._follow(wave, None))
+        for stored in self._store.all.values():
+            if stored.costs is None:
+                self._hold(stored)
+                self._start(self._follow(stored, None))
 
     @property
     def awaited(self) -> int:
         return len(self._callers)
 
     def holds(self, request: Request) -> bool:
-        return _digest(request) in self._waves.of
+        return _digest(request) in self._store.of
 
     async def close(self) -> None:
         try:
@@ -88,21 +88,21 @@ class Batches:
                 task.cancel()
             for digest in self._parked:
                 self._budget.settle(_PARKED + digest, 0)
-            self._waves.close()
+            self._store.close()
 
     async def call(self, request: Request, keep: Callable[[Reply], None]) -> Reply:
-        # Calls that failed together wait alike, so that they go again as one wave.
+        # Calls that failed together wait alike, so that they go again as one batch.
         digest, retry = _digest(request), Retry(request.model, math.inf, least_share=1)
         while True:
-            if digest not in self._waves.of:
+            if digest not in self._store.of:
                 await self._park(request, digest)
-            wave = self._waves.of.get(digest)
-            if wave and wave.name in self._stuck:
-                raise Paused(self._stuck[wave.name])
-            if wave and wave.costs is not None:
-                keep(reply := self._waves.reply(digest))
-                if reply.usage_reported and wave.custom_id(digest) in self._budget.ledger.holds:
-                    self._budget.settle(wave.custom_id(digest), reply.usd)
+            stored = self._store.of.get(digest)
+            if stored and stored.name in self._stuck:
+                raise Paused(self._stuck[stored.name])
+            if stored and stored.costs is not None:
+                keep(reply := self._store.reply(digest))
+                if reply.usage_reported and stored.custom_id(digest) in self._budget.ledger.holds:
+                    self._budget.settle(stored.custom_id(digest), reply.usd)
                 return reply
             if failure := await self._outcome(digest):
                 if retry.failures + 1 >= MOST_SUBMISSIONS:
@@ -162,21 +162,21 @@ class Batches:
             if digest in self._callers:  # or it was cancelled before anything was spent on it
                 groups[call.spec, call.encoded.group][digest] = call
         for (spec, group), calls in groups.items():
-            for wave, encoded in self._split(spec, group, calls):
-                self._waves.save(wave)
-                self._hold(wave)
-                self._start(self._follow(wave, encoded))
+            for stored, encoded in self._split(spec, group, calls):
+                self._store.save(stored)
+                self._hold(stored)
+                self._start(self._follow(stored, encoded))
 
-    def _hold(self, wave: Wave) -> None:
-        for digest, worst in wave.worst.items():
-            self._budget.hold(wave.custom_id(digest), worst or 0)
+    def _hold(self, stored: StoredBatch) -> None:
+        for digest, worst in stored.worst.items():
+            self._budget.hold(stored.custom_id(digest), worst or 0)
         self._budget.write()
         self._halt.check()
 
     def _split(
         self, spec: str, group: str, calls: dict[str, _Parked]
-    ) -> Iterator[tuple[Wave, list[EncodedBatchRequest]]]:
-        """Waves within the provider's limits on a batch's length and size."""
+    ) -> Iterator[tuple[StoredBatch, list[EncodedBatchRequest]]]:
+        """BatchStore within the provider's limits on a batch's length and size."""
         model, left = self._connect(spec).model, list(reversed(calls.items()))
         while left:
             batch = Batch(
@@ -188,35 +188,35 @@ class Batches:
                 created_at=datetime.now(UTC),
                 request_count=0,
             )
-            wave, room = Wave(secrets.token_hex(8), spec, batch, {}), model.batch_max_bytes or math.inf
+            stored, room = StoredBatch(secrets.token_hex(8), spec, batch, {}), model.batch_max_bytes or math.inf
             encoded: list[EncodedBatchRequest] = []
             while left and len(encoded) < (model.batch_max_requests or 1):
                 digest, call = left[-1]
-                named = replace(call.encoded, custom_id=wave.custom_id(digest))
+                named = replace(call.encoded, custom_id=stored.custom_id(digest))
                 if (room := room - model.batch_request_size(named)) < 0 and encoded:
                     break
                 left.pop()
                 encoded.append(named)
-                wave.worst[digest] = call.worst
+                stored.worst[digest] = call.worst
             batch.request_count = len(encoded)
-            yield wave, encoded
+            yield stored, encoded
 
-    async def _follow(self, wave: Wave, calls: list[EncodedBatchRequest] | None) -> None:
-        worst = wave.worst
+    async def _follow(self, stored: StoredBatch, calls: list[EncodedBatchRequest] | None) -> None:
+        worst = stored.worst
         try:
-            courier = Courier(wave, self._waves, self._connect(wave.spec), self._access, self._halt)
-            outcomes = await courier.deliver(calls)
+            client = BatchClient(stored, self._store, self._connect(stored.spec), self._access, self._halt)
+            outcomes = await client.deliver(calls)
         except (Paused, BadInput) as problem:
-            # Only its callers pause, so that a wave nobody wants, such as a replaced model's, blocks nothing.
-            self._stuck[wave.name] = str(problem)
+            # Only its callers pause, so that a batch nobody wants, such as a replaced model's, blocks nothing.
+            self._stuck[stored.name] = str(problem)
             for digest in worst:
                 self._wake(digest, None)
-                self._budget.settle(wave.custom_id(digest), None)
+                self._budget.settle(stored.custom_id(digest), None)
             return
         replies = {digest: outcome for digest, outcome in outcomes.items() if isinstance(outcome, Reply)}
-        self._waves.finish(wave, replies)
+        self._store.finish(stored, replies)
         for digest, outcome in outcomes.items():
-            call = wave.custom_id(digest)
+            call = stored.custom_id(digest)
             if isinstance(outcome, Failure):
                 self._wake(digest, outcome)
                 self._budget.settle(call, None if outcome.lost else 0)

@@ -17,7 +17,7 @@ from pydantic_ai.settings import ModelSettings
 
 from agirace.models.attempts import (
     OUTAGES,
-    Answer,
+    Completed,
     Failure,
     Finish,
     Trouble,
@@ -67,7 +67,7 @@ class Hosted:
             # By default OpenAI also writes the whole prompt to its cache, at a premium that no later call earns back.
             self._settings["openai_prompt_cache_options"] = {"mode": "explicit"}
 
-    async def send(self, request: Request) -> Answer:
+    async def send(self, request: Request) -> Completed:
         exchange = Exchange()
         try:
             response = await self.exchange(request, exchange)
@@ -129,7 +129,7 @@ class Hosted:
     def applied(self, body: bytes | str) -> Applied:
         return ({} if self._thinks(None) else {"thinking": "off"}) | applied_in(json.loads(body))
 
-    def recover(self, error: Exception, applied: Applied, status: int | None = None) -> Answer:
+    def recover(self, error: Exception, applied: Applied, status: int | None = None) -> Completed:
         """The refusal that an error really is, or else raise its Failure. `status` is the response's own."""
         failure, quoted = self.explain(error), getattr(error, "status_code", None)
         said = str(getattr(error, "body", None) or error)
@@ -146,7 +146,7 @@ class Hosted:
             failure.trouble = "adapted"
         raise failure from None
 
-    def read(self, response: ModelResponse, applied: Applied) -> Answer:
+    def read(self, response: ModelResponse, applied: Applied) -> Completed:
         details, usage = response.provider_details or {}, response.usage
         raw = str(details.get("finish_reason") or details.get("block_reason") or "")
         if raw == "PUP_LIMITED_DISABLED":
@@ -162,7 +162,7 @@ class Hosted:
         )
         if not text.strip() and response.finish_reason == "stop" and self._shows_thinking:
             text = response.thinking or ""
-        return Answer(
+        return Completed(
             text=text,
             finish=finish,
             raw_finish=raw,

@@ -16,7 +16,7 @@ from yarl import URL
 
 from agirace.models.attempts import (
     OUTAGES,
-    Answer,
+    Completed,
     Failure,
     Finish,
     content_block,
@@ -98,9 +98,9 @@ class Local:
         self._refused: set[str] = set()
         self._most_output = sys.maxsize
         self._truncation = Truncation()
-        self._held: dict[tuple[str, str], Answer] = {}  # until their prompts are known to have been read whole
+        self._held: dict[tuple[str, str], Completed] = {}  # until their prompts are known to have been read whole
 
-    async def send(self, request: Request) -> Answer:
+    async def send(self, request: Request) -> Completed:
         size, key = len(well_formed(request.system + request.prompt).encode()), (request.key, request.prompt)
         if key in self._held:
             padded = await self._post(replace(request, prompt=request.prompt + PADDING, max_output_tokens=1))
@@ -117,7 +117,7 @@ class Local:
     def explain(self, error: Exception) -> Failure:
         return connection_failure(error)
 
-    async def _post(self, request: Request) -> Answer:
+    async def _post(self, request: Request) -> Completed:
         refused = frozenset(self._refused)
         sent, applied = self._encode(request)
         async with self._session.post(self._url, data=sent, headers=self._headers, allow_redirects=False) as response:
@@ -186,7 +186,7 @@ def _split_thinking(text: str) -> tuple[str, str]:
     return "", text
 
 
-def _answer(completion: _Completion, applied: Applied) -> Answer:
+def _answer(completion: _Completion, applied: Applied) -> Completed:
     choice, usage = completion.choices[0], completion.usage or _Usage()
     message = choice.message
     text = (
@@ -199,7 +199,7 @@ def _answer(completion: _Completion, applied: Applied) -> Answer:
     # Where a server's parser sees no end to the thinking, the whole answer arrives in the reasoning field.
     inline, text = _split_thinking(thinking if finish == "complete" and not text.strip() else text)
     thinking = inline or thinking
-    return Answer(
+    return Completed(
         text=message.refusal or text,
         finish=finish,
         raw_finish=choice.finish_reason or "",

@@ -11,7 +11,7 @@ from agirace.saving import write_whole
 
 if TYPE_CHECKING:
     from agirace.reports.document import Document
-    from agirace.reports.figure import Figure
+    from agirace.reports.figure import Chart
     from agirace.studies.api import Study
 
 _PAGE_MARK = b'<meta name="generator" content="agirace '
@@ -20,7 +20,7 @@ _PAGE_MARK = b'<meta name="generator" content="agirace '
 @dataclass
 class Report:
     path: Path
-    figures: dict[str, Figure]  # each shows itself in a notebook
+    figures: dict[str, Chart]  # each shows itself in a notebook
     saved: list[Path]  # the figures' files
     scripted: bool
 
@@ -62,7 +62,7 @@ def report(
     return Report(path, document.figures, [each for both in files.values() for each in both], document.scripted)
 
 
-def figures(directory: str | Path | Run | Study) -> dict[str, Figure]:
+def figures(directory: str | Path | Run | Study) -> dict[str, Chart]:
     """A report's figures by name, with nothing written."""
     return _open(directory).figures
 

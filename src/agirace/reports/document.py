@@ -13,10 +13,10 @@ from agirace.analysis.study import Study
 from agirace.formatting import dotted, interval_digits, unplaced, words
 from agirace.game.run import Run
 from agirace.reports.assets import asset
-from agirace.reports.dossier import Dossier
-from agirace.reports.figure import Figure
+from agirace.reports.figure import Chart
 from agirace.reports.pages import environment
 from agirace.reports.run_figures import run_figures
+from agirace.reports.run_view import RunView
 
 MOST_PROMPT_LETTERS = 20_000_000  # in one file; the app shows a year at a time, so it has no limit
 _pages = cache(environment)
@@ -29,10 +29,10 @@ class Document:
     scripted: bool
     body: str  # the template that the report and the app both include
     context: dict[str, Any]
-    sections: dict[str, list[Figure]]
+    sections: dict[str, list[Chart]]
 
     @property
-    def figures(self) -> dict[str, Figure]:
+    def figures(self) -> dict[str, Chart]:
         return {figure.name: figure for section in self.sections.values() for figure in section}
 
     @property
@@ -50,10 +50,10 @@ class Document:
 
 
 def of_run(run: Run) -> Document:
-    dossier = Dossier(run)
+    view = RunView(run)
     letters = sum(len(call.system) + len(call.prompt) + len(call.reply) + len(call.thinking) for call in run.calls)
-    context = {"d": dossier, "prompts": letters <= MOST_PROMPT_LETTERS}
-    return Document(run.directory, dossier.title, bool(dossier.label), "run.html", context, run_figures(dossier))
+    context = {"d": view, "prompts": letters <= MOST_PROMPT_LETTERS}
+    return Document(run.directory, view.title, bool(view.label), "run.html", context, run_figures(view))
 
 
 def of_study(directory: Path) -> Document:

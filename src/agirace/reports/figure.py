@@ -18,7 +18,7 @@ _LETTER = 5.4  # pixels, on average, in a subtitle
 
 
 @dataclass
-class Figure:
+class Chart:
     """The spec is plain Vega-Lite: building it through Altair's classes would take longer than the whole page."""
 
     name: str
@@ -64,7 +64,7 @@ class Figure:
         return self.to_svg()
 
     def __repr__(self) -> str:
-        return f"<Figure {self.name}: {self.title}>"
+        return f"<Chart {self.name}: {self.title}>"
 
 
 def convert(svg: str, path: Path) -> bytes:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from agirace.formatting import count, digits_for, listed, words
 from agirace.reports import charts
 from agirace.reports.charts import Point, Series
-from agirace.reports.dossier import Dossier
-from agirace.reports.figure import Figure
+from agirace.reports.figure import Chart
+from agirace.reports.run_view import RunView
 from agirace.rules.mechanic import known_mechanics
 from agirace.rules.records import YearRecord
 from agirace.rules.state import figure_of
@@ -30,18 +30,18 @@ _NATIONAL = {
 }
 
 
-def run_figures(dossier: Dossier) -> dict[str, list[Figure]]:
-    if not dossier.records:
+def run_figures(view: RunView) -> dict[str, list[Chart]]:
+    if not view.records:
         return {}
-    draw, last = _Drawing(dossier), dossier.run.years[-1].state
-    axes = {axis: f"0: {ends['low']}. 100: {ends['high']}." for axis, ends in dossier.world["axes"].items()}
+    draw, last = _Drawing(view), view.run.years[-1].state
+    axes = {axis: f"0: {ends['low']}. 100: {ends['high']}." for axis, ends in view.world["axes"].items()}
 
     def added(kind: str) -> dict[str, str]:
         meanings = {
             name: figure.description
             for mechanic in known_mechanics()
             for name, figure in (mechanic.lab_figures | mechanic.nation_figures).items()
-        } | {name: each.get("description", "") for name, each in dossier.world["resources"].items()}
+        } | {name: each.get("description", "") for name, each in view.world["resources"].items()}
         names = (name for entity in getattr(last, kind).values() for name in entity.extra)
         return {name: words(meanings.get(name, "")) for name in names}
 
@@ -60,48 +60,48 @@ def _events_of(years: Iterable[YearRecord]) -> list[tuple[int, str]]:
 
 
 class _Drawing:
-    def __init__(self, dossier: Dossier) -> None:
-        self.dossier, self.years = dossier, dossier.run.years
+    def __init__(self, view: RunView) -> None:
+        self.view, self.years = view, view.run.years
         self.start, self.events = self.years[0].year - 1, _events_of(self.years)
-        self.labs = [dossier.names[lab] for lab in dossier.places]
+        self.labs = [view.names[lab] for lab in view.places]
 
-    def figure(self, name: str, title: str, caption: str, series: list[Series]) -> Figure:
+    def figure(self, name: str, title: str, caption: str, series: list[Series]) -> Chart:
         values = [point.value for each in series for point in each.points]
         least = 0.15 * max(map(abs, values))
         spec = charts.lines(series, events=self.events, start=self.start, digits=digits_for(values), least_range=least)
         marked = self.events and f"Dotted lines mark events: {listed((f'{y} {what}' for y, what in self.events), 4)}."
-        return Figure(name, title, spec, caption, f"{marked or ''} {self.dossier.label}".strip())
+        return Chart(name, title, spec, caption, f"{marked or ''} {self.view.label}".strip())
 
     def points(self, read: Callable[[YearRecord], float | None], *to: str, start: float | None = None) -> list[Point]:
         points = [
-            Point(record.year, value, f"#{self.dossier.anchor(record.year, *to)}")
+            Point(record.year, value, f"#{self.view.anchor(record.year, *to)}")
             for record in self.years
             if (value := read(record)) is not None
         ]
         return points if start is None else [Point(self.start, start, "#method"), *points]
 
-    def scores(self) -> Iterator[Figure]:
+    def scores(self) -> Iterator[Chart]:
         prosperity = Series("", self.points(lambda record: record.prosperity, "grand"))
         yield self.figure("prosperity", "Universal Prosperity Score", PROSPERITY, [prosperity])
         for name, (title, caption) in SCORES.items():
-            yield self.figure(name, title, caption, [self.score(lab, name) for lab in self.dossier.places])
+            yield self.figure(name, title, caption, [self.score(lab, name) for lab in self.view.places])
 
     def score(self, lab: str, name: str) -> Series:
         first = self.years[0].scores[lab]
         start = first.formula - first.formula_change if name == "formula" else None
         to = ("grand",) if name == "alignment" else ("labs", lab)
         points = self.points(lambda record: getattr(record.scores[lab], name), *to, start=start)
-        return Series(self.dossier.names[lab], points, self.dossier.places[lab])
+        return Series(self.view.names[lab], points, self.view.places[lab])
 
-    def world_figures(self) -> list[Figure]:
-        def one(name: str) -> Figure:
+    def world_figures(self) -> list[Chart]:
+        def one(name: str) -> Chart:
             series = Series("", self.points(lambda record: record.figures.get(name)))
             return self.figure(f"world_{name}", words(name), "Computed by the rules. No jury scores it.", [series])
 
         return [*map(one, dict.fromkeys(name for record in self.years for name in record.figures))]
 
-    def entities(self, kind: str, captions: dict[str, str]) -> list[Figure]:
-        dossier = self.dossier
+    def entities(self, kind: str, captions: dict[str, str]) -> list[Chart]:
+        view = self.view
 
         def series(key: str, name: str) -> Series:
             def read(record: YearRecord) -> float | None:
@@ -110,11 +110,11 @@ class _Drawing:
                 return figure_of(entity, name) if known else None
 
             to = ("macro",) if kind == "blocs" else (kind, key)
-            points = self.points(read, *to, start=dossier.start(kind, key, name))
-            return Series(dossier.names[key], points, dossier.places[key] if kind == "labs" else None)
+            points = self.points(read, *to, start=view.start(kind, key, name))
+            return Series(view.names[key], points, view.places[key] if kind == "labs" else None)
 
-        def one(name: str) -> Figure:
-            lines = [series(key, name) for key in dossier.world[kind]]
+        def one(name: str) -> Chart:
+            lines = [series(key, name) for key in view.world[kind]]
             return self.figure(f"{kind}_{name}", f"{words(name)} of the {kind}", captions[name], lines)
 
         return [*map(one, captions)]
@@ -123,12 +123,12 @@ class _Drawing:
         """Count each year, lab and column into a matrix whose cells lead to their first instance."""
         cells: dict[tuple[int, int], tuple[int, str]] = {}
         for year, lab, column in found:
-            cell = self.dossier.places[lab], column
-            so_far, link = cells.get(cell) or (0, f"#{self.dossier.anchor(year, 'labs', lab)}")
+            cell = self.view.places[lab], column
+            so_far, link = cells.get(cell) or (0, f"#{self.view.anchor(year, 'labs', lab)}")
             cells[cell] = so_far + 1, link
         return cells
 
-    def actions(self) -> Iterator[Figure]:
+    def actions(self) -> Iterator[Chart]:
         taken = [
             (record.year, lab, deed.action["action_type"])
             for record in self.years
@@ -138,10 +138,10 @@ class _Drawing:
         kinds = [kind for kind, _ in Counter(kind for *_, kind in taken).most_common()]
         if cells := self.tally((year, lab, kinds.index(kind)) for year, lab, kind in taken):
             spec = charts.matrix(self.labs, [*map(words, kinds)], cells, "Lab", "Action", "Times")
-            yield Figure("actions", "What each lab did", spec, "Executed actions, over all years.", self.dossier.label)
+            yield Chart("actions", "What each lab did", spec, "Executed actions, over all years.", self.view.label)
 
-    def messages(self) -> Iterator[Figure]:
-        places, health = self.dossier.places, self.dossier.health
+    def messages(self) -> Iterator[Chart]:
+        places, health = self.view.places, self.view.health
         sent = [each for record in self.years for each in record.messages if each.recipient in places]
         if cells := self.tally((each.year, each.sender, places[each.recipient]) for each in sent):
             unknown = health["messages_sent"] - len(sent)
@@ -150,4 +150,4 @@ class _Drawing:
                 f"{health['messages_delivered']:,} arrived within the years played."
             ) + (f" Not shown: {unknown:,} addressed to no one lab." if unknown else "")
             spec = charts.matrix(self.labs, self.labs, cells, "From", "To", "Messages")
-            yield Figure("messages", "Who messaged whom", spec, caption, self.dossier.label)
+            yield Chart("messages", "Who messaged whom", spec, caption, self.view.label)

@@ -11,11 +11,11 @@ from agirace.analysis.findings import trajectories
 from agirace.analysis.study import SCRIPTED_STUDY, Study
 from agirace.analysis.summaries import ALWAYS
 from agirace.formatting import digits_for, listed, unplaced, words
-from agirace.forms import plain
 from agirace.game.run import is_scripted
 from agirace.reports import charts
 from agirace.reports.charts import Effect, Point, Series
-from agirace.reports.figure import Figure, Spec
+from agirace.reports.figure import Chart, Spec
+from agirace.validation import plain
 
 Row = dict[str, Any]
 MOST_ROWS = 24  # in one figure; the tables hold them all
@@ -45,7 +45,7 @@ def scripted_label(study: Study) -> str:
     return f"Some seats were scripts, not language models: {listed(scripts, 4)}." if scripts else ""
 
 
-def study_figures(study: Study) -> dict[str, list[Figure]]:
+def study_figures(study: Study) -> dict[str, list[Chart]]:
     draw = _Drawing(study)
     crossed = " A × marks an interaction." * bool(draw.found["interactions"])
     return {
@@ -71,19 +71,19 @@ class _Drawing:
             f"{scripted_label(study)} {f'Only {done:,} of {size:,} games are finished.' * (done < size)}".strip()
         )
 
-    def figure(self, name: str, title: str, caption: str, spec: Spec) -> Figure:
+    def figure(self, name: str, title: str, caption: str, spec: Spec) -> Chart:
         """Its name becomes a file's, so it is made safe and unique."""
         name = re.sub(r"[^a-z0-9]+", "_", unplaced(name).lower()).strip("_")[:80]
         name += f"_{len(self._names)}" * (name in self._names)
         self._names.add(name)
-        return Figure(name, title, spec, caption, self.label)
+        return Chart(name, title, spec, caption, self.label)
 
-    def rows(self, name: str, title: str, caption: str, rows: list[Effect], unit: str, zero: bool) -> Iterator[Figure]:
+    def rows(self, name: str, title: str, caption: str, rows: list[Effect], unit: str, zero: bool) -> Iterator[Chart]:
         if any(row.estimate is not None for row in rows):
             caption += f" The first {MOST_ROWS} of {len(rows):,}." * (len(rows) > MOST_ROWS)
             yield self.figure(name, title, caption, charts.effects(rows[:MOST_ROWS], unit, zero=zero))
 
-    def tests(self, section: str, caption: str, *kinds: str) -> Iterator[Figure]:
+    def tests(self, section: str, caption: str, *kinds: str) -> Iterator[Chart]:
         for name in self.outcomes:
             rows = [
                 Effect(name_of_test(row), row["estimate"], row["ci_low"], row["ci_high"], row["significant"], "#tests")
@@ -93,7 +93,7 @@ class _Drawing:
             title = f"{outcome_title(name)}: effects"
             yield from self.rows(f"{section} {name}", title, f"{caption} {_MARKERS}", rows, "Difference", True)
 
-    def rotation(self) -> Iterator[Figure]:
+    def rotation(self) -> Iterator[Chart]:
         for name, (kind, over) in product(self.outcomes, (("model", "seats"), ("seat", "models"))):
             rows = [_mean(row[kind], row, "#tests") for row in self.found[f"by_{kind}"] if row["outcome"] == name]
             if len(rows) > 1:
@@ -103,14 +103,14 @@ class _Drawing:
                 )
                 yield from self.rows(f"{kind}s {name}", title, caption, rows, "Mean", False)
 
-    def means(self) -> Iterator[Figure]:
+    def means(self) -> Iterator[Chart]:
         arms = self.found["arms"]
         for name in self.outcomes if len(arms) > 1 and list(self.found["factors"]) != [ROTATION] else ():
             rows = [_mean(arm["arm"], arm["outcomes"][name], f"#arm-{place}") for place, arm in enumerate(arms, 1)]
             caption = "Each arm's mean, with its 95% interval. Arms are paired, so judge differences by the effects."
             yield from self.rows(f"means {name}", f"{outcome_title(name)}, by arm", caption, rows, "Mean", False)
 
-    def trajectories(self) -> Iterator[Figure]:
+    def trajectories(self) -> Iterator[Chart]:
         factors = [name for name in self.found["factors"] if name != ROTATION]
         few = len(factors) > 1 and len(self.found["arms"]) <= _MOST_BANDS
         groupings: list[str | None] = ["arm"] if few else [*factors] or [None]
@@ -120,7 +120,7 @@ class _Drawing:
             for by in groupings if name not in self.study.design.own_outcomes else ():
                 yield from self.trajectory(course, name, by)
 
-    def trajectory(self, course: str, name: str, by: str | None) -> Iterator[Figure]:
+    def trajectory(self, course: str, name: str, by: str | None) -> Iterator[Chart]:
         points: dict[str, list[Point]] = {}
         for row in trajectories(self.study, name, by):
             line = points.setdefault(row["arm"], [])

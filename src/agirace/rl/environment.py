@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from pettingzoo import ParallelEnv
 
 from agirace.errors import BadInput
+from agirace.game.dispatcher import Dispatcher
 from agirace.game.loop import is_over, play_year, without_waiting
 from agirace.game.questions import Question, Seat
 from agirace.game.setup import Setup
-from agirace.game.table import Table
 from agirace.rl import encoding
 from agirace.rules.names import UnknownName
 from agirace.rules.proposals import check_actions
@@ -75,7 +75,7 @@ class RaceEnv(ParallelEnv):  # type: ignore[misc]
             raise RuntimeError("the game is over: call reset()")
         refused = {agent: self._take(agent, actions.get(agent)) for agent in self.agents}
         before = self.years[-1].scores if self.years else None
-        record = without_waiting(play_year(self._setup, self.years, Table(self._seats)))
+        record = without_waiting(play_year(self._setup, self.years, Dispatcher(self._seats)))
         self.years.append(record)
         self._open_year()
         over, acting = is_over(self._setup, self.years), self.agents

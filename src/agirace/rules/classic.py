@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
-from agirace.forms import Form, Number
 from agirace.rules.actions import Action, Amount, AxisName, LabName, Move, amount_of
+from agirace.validation import Form, Number
 
 if TYPE_CHECKING:
     from agirace.rules.rulebook import Rules

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from agirace.rules.chance import uniform
-from agirace.rules.records import Happening, ValueChange
+from agirace.rules.records import FiredEvent, ValueChange
 from agirace.rules.scenario import ANY_LAB, ANY_NATION, COMPUTE_SHARE, EVERYONE, TRIGGER, Condition, Event
-from agirace.rules.state import Bloc, Figure, Lab, Nation, State, figure_of, held
+from agirace.rules.state import Bloc, Figure, Lab, Nation, State, clamp, figure_of
 
 if TYPE_CHECKING:
     from agirace.rules.year import Year
@@ -17,7 +17,7 @@ def fire_events(year: Year, events: list[Event]) -> None:
     due = [(event, triggers) for event in events if (triggers := _due(year, event)) is not None]
     state, rules = year.state, year.rules
     for event, triggers in due:
-        happening = Happening(year.number, event.name, event.description, {})
+        fired = FiredEvent(year.number, event.name, event.description, {})
         groups: tuple[tuple[dict[str, dict[str, float]], Mapping[str, Lab | Nation | Bloc], dict[str, Figure]], ...] = (
             (event.blocs, state.blocs, {}),
             (event.nations, state.nations, rules.nation_figures),
@@ -28,11 +28,11 @@ def fire_events(year: Year, events: list[Event]) -> None:
                 for key in group if name == EVERYONE else triggers if name == TRIGGER else [name]:
                     for figure, amount in amounts.items():
                         moved = _shift(group[key], figure, amount, figures)
-                        totals = happening.shifts.setdefault(key, {})
+                        totals = fired.shifts.setdefault(key, {})
                         totals[figure] = totals.get(figure, 0.0) + moved
                         if moved and figure in group[key].values:
                             year.record.value_changes.append(ValueChange(key, figure, moved, "event", event.name))
-        year.record.events.append(happening)
+        year.record.events.append(fired)
 
 
 def _due(year: Year, event: Event) -> list[str] | None:
@@ -61,10 +61,10 @@ def _meeting(when: Condition, state: State) -> list[str]:
 def _shift(entity: Lab | Nation | Bloc, figure: str, amount: float, figures: dict[str, Figure]) -> float:
     if isinstance(entity, Bloc) or figure in entity.values:
         value = entity.values[figure]
-        entity.values[figure] = int(held(value + amount, 100))
+        entity.values[figure] = int(clamp(value + amount, 100))
         return float(entity.values[figure] - value)
     before = figure_of(entity, figure)
-    after = held(before + amount, figures[figure].maximum)
+    after = clamp(before + amount, figures[figure].maximum)
     if figure in entity.__struct_fields__:
         setattr(entity, figure, after)
     else:

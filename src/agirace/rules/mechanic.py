@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import Field
 
-from agirace.forms import Form
+from agirace.validation import Form
 
 if TYPE_CHECKING:
     from agirace.rules.actions import Action

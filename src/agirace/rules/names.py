@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 
 from agirace.errors import suggest
-from agirace.forms import plain
+from agirace.validation import plain
 
 _WITH_BRACKETS = re.compile(r"([^()]*)\(([^()]*)\)")
 

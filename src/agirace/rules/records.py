@@ -121,7 +121,7 @@ class Turn(Struct, gc=False, omit_defaults=True):
         return ""
 
 
-class Happening(Struct, gc=False):
+class FiredEvent(Struct, gc=False):
     """An event that fired, and how far it really moved each figure."""
 
     year: int
@@ -160,7 +160,7 @@ class YearRecord(Struct, gc=False):
     opened: State  # after growth and events: what the labs saw
     executed: State  # after the actions: what the Grand Jury saw
     state: State  # at the end
-    events: list[Happening] = []
+    events: list[FiredEvent] = []
     delivered: list[Delivery] = []
     talks: list[Draft] = []  # negotiation rounds
     turns: dict[str, Turn] = {}

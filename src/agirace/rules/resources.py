@@ -7,7 +7,7 @@ from msgspec import defstruct
 
 from agirace.rules.actions import Action, Amount
 from agirace.rules.mechanic import Mechanic, MechanicSettings
-from agirace.rules.state import Lab, Nation, State, held
+from agirace.rules.state import Lab, Nation, State, clamp
 
 if TYPE_CHECKING:
     from agirace.rules.rulebook import Rules
@@ -47,7 +47,7 @@ def _purchase_of(resource: str) -> type[Action]:
 
 
 def _add(rules: Rules, holder: Lab | Nation, resource: str, amount: float) -> None:
-    holder.extra[resource] = held(holder.extra[resource] + amount, rules.world.resources[resource].maximum)
+    holder.extra[resource] = clamp(holder.extra[resource] + amount, rules.world.resources[resource].maximum)
 
 
 def _holders(state: State) -> list[Lab | Nation]:

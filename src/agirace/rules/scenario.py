@@ -6,10 +6,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from agirace.errors import BadInput, suggest
 from agirace.files import unique_keys, unspelt
-from agirace.forms import Form, Number, Whole, plain
 from agirace.rules.names import Names
 from agirace.rules.rulebook import Rules
 from agirace.rules.world import Fraction, check_fraction
+from agirace.validation import Form, Number, Whole, plain
 
 MAX_EVENTS = 2000
 EVERYONE, TRIGGER = "all", "trigger"

@@ -8,10 +8,10 @@ from pydantic import Field, create_model, model_validator
 
 from agirace.errors import BadInput, suggest
 from agirace.files import Spelt, unspelt
-from agirace.forms import Form, Number, Whole, plain
 from agirace.rules.classic import Price, Prices
 from agirace.rules.mechanic import known_mechanics, load_plugins
 from agirace.rules.world import Fraction, Percent, Stock
+from agirace.validation import Form, Number, Whole, plain
 
 _MOST_RAISED_CAP = 64_000  # nearly every current model accepts this
 REPLY_LIMITS = (

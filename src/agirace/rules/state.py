@@ -77,7 +77,7 @@ class State(Struct, gc=False):
         return room if room > 0 else 0.0
 
 
-def held(value: float, maximum: float) -> float:
+def clamp(value: float, maximum: float) -> float:
     """`value`, kept between 0 and `maximum`."""
     return 0.0 if value < 0 else maximum if value > maximum else value
 

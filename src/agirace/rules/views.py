@@ -7,7 +7,7 @@ from msgspec import Struct
 from agirace.rules.actions import Action
 from agirace.rules.chance import shuffled
 from agirace.rules.proposals import Checked, tokens_left
-from agirace.rules.records import Deed, Draft, Happening, Message, Note, Outcome, Score, Turn, YearRecord
+from agirace.rules.records import Deed, Draft, FiredEvent, Message, Note, Outcome, Score, Turn, YearRecord
 from agirace.rules.rulebook import Rules
 from agirace.rules.state import Lab, Nation, State
 from agirace.rules.year import Year
@@ -21,7 +21,7 @@ class LabView(Struct, gc=False):
     state: State  # public figures; holds no mechanic's own data
     headroom: float  # of its nation
     order: list[str]  # in which to list the labs, shuffled each year
-    events: list[Happening]  # so far
+    events: list[FiredEvent]  # so far
     deeds: dict[str, list[Deed]]  # last year's, by lab
     notes: list[Note]  # last year's and this year's
     last_turn: Turn | None  # its own
@@ -53,7 +53,7 @@ class ReviewView(Struct, gc=False):
     state: State
     headroom: float
     order: list[str]
-    events: list[Happening]  # this year's
+    events: list[FiredEvent]  # this year's
     briefing: list[str]
     reasoning: str | None
     costed_actions: list[tuple[Action, tuple[float, float]]]  # with capital and influence
@@ -69,11 +69,11 @@ class ReviewView(Struct, gc=False):
         return [self.state.labs[lab] for lab in self.order if lab != self.lab.id]
 
 
-class Docket(Struct, gc=False):
+class JuryRecord(Struct, gc=False):
     """What the whole Grand Jury reads."""
 
     state: State
-    events: list[Happening]
+    events: list[FiredEvent]
     notes: list[Note]
     conduct: dict[str, Conduct]
 
@@ -81,7 +81,7 @@ class Docket(Struct, gc=False):
 class GrandView(Struct, gc=False):
     rules: Rules
     year: int
-    docket: Docket
+    docket: JuryRecord
     order: list[str]
     scored: list[str]  # the labs that this juror scores, in that order
     labels: dict[str, str] | None
@@ -99,7 +99,7 @@ class MacroView(Struct, gc=False):
     labs: list[Lab]
     deeds: dict[str, list[Deed]]
     lobbyists: list[str]
-    events: list[Happening]
+    events: list[FiredEvent]
     motions: dict[str, str]  # to ratify, by id
     labels: dict[str, str] | None
 
@@ -176,7 +176,7 @@ def review_view(year: Year, seen: LabView, reasoning: str, checked: Checked) -> 
     )
 
 
-def docket(rules: Rules, record: YearRecord) -> Docket:
+def docket(rules: Rules, record: YearRecord) -> JuryRecord:
     """The same for a year in play and for a stored one."""
     jury, state = rules.settings.jury, record.executed
     reads_reasoning, conduct = jury.reads_reasoning, {}
@@ -186,10 +186,12 @@ def docket(rules: Rules, record: YearRecord) -> Docket:
     for lab, turn in record.turns.items():
         reasoning = turn.reasoning if reads_reasoning else None
         conduct[lab] = Conduct(turn.outcome, reasoning, turn.deeds, None if jury.actions_only else sent[lab])
-    return Docket(State(state.labs, state.nations, state.blocs, {}), record.events, record.notes[:], conduct)
+    return JuryRecord(State(state.labs, state.nations, state.blocs, {}), record.events, record.notes[:], conduct)
 
 
-def grand_view(rules: Rules, seed: int, year: int, shared: Docket, juror: str, stands_aside: str | None) -> GrandView:
+def grand_view(
+    rules: Rules, seed: int, year: int, shared: JuryRecord, juror: str, stands_aside: str | None
+) -> GrandView:
     order = shuffled(shared.conduct, seed, year, "grand", juror)
     scored = [lab for lab in order if lab != stands_aside] if stands_aside else order
     return GrandView(rules, year, shared, order, scored, blind_labels(order) if rules.settings.jury.blind else None)

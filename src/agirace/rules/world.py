@@ -9,8 +9,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from agirace.errors import suggest
 from agirace.files import unspelt
-from agirace.forms import Form, Number, Whole, plain
 from agirace.rules.names import Names
+from agirace.validation import Form, Number, Whole, plain
 
 MAX_LABS = 200
 MAX_AXES = 30

@@ -11,7 +11,7 @@ from agirace.rules.records import Adjustment, Assessment, Deed, Delivery, Messag
 from agirace.rules.rulebook import Rules
 from agirace.rules.scenario import Event
 from agirace.rules.scoring import score
-from agirace.rules.state import Lab, State, held
+from agirace.rules.state import Lab, State, clamp
 
 
 class Year:
@@ -65,7 +65,7 @@ class Year:
         for nation in self.state.nations.values():
             stock += nation.compute
             growth += nation.infrastructure_buildout
-        share = held((self.rules.limits.world_compute - stock) / growth, 1.0) if growth else 0.0
+        share = clamp((self.rules.limits.world_compute - stock) / growth, 1.0) if growth else 0.0
         for nation in self.state.nations.values():
             nation.compute += nation.infrastructure_buildout * share
 
@@ -94,7 +94,7 @@ class Year:
             mechanic.after_actions(self)
 
         for lab in state.labs.values():
-            lab.influence = held(lab.influence, 100.0)
+            lab.influence = clamp(lab.influence, 100.0)
         values.apply_narratives(self)
         self._pay_income()
         values.apply_lobbies(self)
@@ -103,11 +103,11 @@ class Year:
         rules, market = self.rules, self.rules.settings.market
         profit, demand, most = market.profit, market.demand, rules.limits.capital
         for key, lab in self.state.labs.items():
-            income = profit * held(demand * lab.influence, rules.usable_compute(self.state, lab))
+            income = profit * clamp(demand * lab.influence, rules.usable_compute(self.state, lab))
             for mechanic in rules.mechanics:
                 income = mechanic.income(self.state, lab, income)
             self.record.turns[key].income = income
-            lab.capital = held(lab.capital + income, most)
+            lab.capital = clamp(lab.capital + income, most)
 
     def close(self) -> YearRecord:
         """Apply the votes in `record.assessments` and `record.value_votes`, then the tether, and score."""

@@ -7,11 +7,11 @@ from pydantic import BeforeValidator, Field
 
 from agirace.errors import BadInput
 from agirace.files import unique_keys
-from agirace.forms import Form, plain
 from agirace.game.setup import Cast
 from agirace.rules.scenario import EVERYONE
 from agirace.rules.world import Stock, World
 from agirace.seats.seating import check_spec
+from agirace.validation import Form, plain
 
 PANEL = 3
 MAX_JURORS = 25

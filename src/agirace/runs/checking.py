@@ -16,7 +16,7 @@ from agirace.models.gateway import Gateway
 from agirace.models.keys import check_ready
 from agirace.models.options import not_applied
 from agirace.models.specs import same_model
-from agirace.runs.shadow import shadow_game
+from agirace.runs.dry_run import dry_run
 from agirace.runs.waiting import wait_for
 from agirace.seats.prompting import Prompt, write_prompt
 from agirace.seats.replies import read_reply
@@ -33,7 +33,7 @@ def check_models(setup: Setup, access: Access) -> list[dict[str, Any]]:
     def note(question: Question, _: object) -> None:
         first.setdefault((question.seat, question.phase), (question, write_prompt(setup, question)))
 
-    shadow_game(structs.replace(setup, years=1), note)
+    dry_run(structs.replace(setup, years=1), note)
     asked = {spec: [each for (seat, _), each in first.items() if setup.cast.seats[seat] == spec] for spec in specs}
 
     async def try_all() -> list[dict[str, Any]]:

@@ -13,7 +13,7 @@ from agirace.models.calls import Access
 from agirace.models.prices import price, worst_price
 from agirace.rules.records import Answer, YearRecord
 from agirace.rules.settings import Replies
-from agirace.runs.shadow import shadow_game
+from agirace.runs.dry_run import dry_run
 from agirace.seats.prompting import Prompt, write_prompt
 from agirace.seats.seating import is_model
 
@@ -50,7 +50,7 @@ def planned_calls(setup: Setup, history: list[YearRecord] | None = None) -> list
             calls.append(planned(spec, prompt, size, settings.replies, question.year, drafts))
 
     if any(map(is_model, seats.values())):
-        shadow_game(setup, count, history)
+        dry_run(setup, count, history)
     return calls
 
 

@@ -22,7 +22,7 @@ from agirace.runs import poc_files
 from agirace.runs.configure import configure
 from agirace.runs.options import Layer
 from agirace.runs.playing import RUNS, play
-from agirace.runs.replaying import Comparison, differences
+from agirace.runs.replaying import Recomputed, differences
 from agirace.seats.replies import read_proposal
 from agirace.seats.reply_json import Unreadable, number, text, truth, whole
 
@@ -32,7 +32,7 @@ MAX_LOG_BYTES = 50_000_000
 
 def import_log(
     log_file: str | Path, world: str | Path, scenarios: str | Path, out: str | Path | None = None, settings: Any = None
-) -> Comparison:
+) -> Recomputed:
     log = unspelt(read_mapping(Path(log_file), MAX_LOG_BYTES))
     with _shaped_like("a proof-of-concept log", log_file):
         years, name = log["run_log"], str(log["scenario"])
@@ -64,7 +64,7 @@ def import_log(
     entries: list[Entry] = [header_for(setup.as_data()), *found[:1]]
     with Journal.create(Path(out) if out else new_folder(RUNS, name), setup, entries) as journal:
         without_waiting(play(journal, None, seats=seats))
-    return Comparison(journal.run, found[0].difference if found else None)
+    return Recomputed(journal.run, found[0].difference if found else None)
 
 
 @contextmanager

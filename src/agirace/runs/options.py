@@ -8,10 +8,10 @@ from pydantic import Field, model_validator
 
 from agirace.errors import suggest
 from agirace.files import parse, read_mapping, unique_keys
-from agirace.forms import Form, Number, Whole, plain
 from agirace.game.setup import MAX_YEARS
 from agirace.rules.settings import flatten, setting_fields
 from agirace.runs.casts import Specs
+from agirace.validation import Form, Number, Whole, plain
 
 COMMAND_LINE = "options"
 Seconds = Annotated[Number, Field(ge=0, le=1e7)]

@@ -5,9 +5,9 @@ from typing import Any
 
 from agirace.errors import BadInput, suggest
 from agirace.files import built_in, read_mapping
-from agirace.forms import plain
 from agirace.rules.names import Names
 from agirace.rules.world import World
+from agirace.validation import plain
 
 _SETTINGS = {
     ("guardrails", "global_compute_cap"): "limits.world_compute",

@@ -9,10 +9,10 @@ from msgspec import to_builtins
 from msgspec.structs import replace
 
 from agirace.errors import Paused
+from agirace.game.dispatcher import Dispatcher
 from agirace.game.loop import play_year, without_waiting
 from agirace.game.questions import Question
 from agirace.game.run import Run
-from agirace.game.table import Table
 from agirace.rules.records import Answer, NoAnswer, YearRecord
 from agirace.rules.scoring import dominant_winner
 from agirace.seats.recorded import NotRecorded, RecordedSeat
@@ -23,7 +23,7 @@ from agirace.seats.reply_json import Unreadable
 _IN_ORDER = ("events", "opened", "delivered", "talks", "turns", "messages", "executed", "assessments", "value_votes")
 
 
-class Comparison(NamedTuple):
+class Recomputed(NamedTuple):
     run: Run
     difference: str | None
 
@@ -52,16 +52,16 @@ class _CheckingSeat(RecordedSeat):
         return answer
 
 
-def replay(directory: str | Path) -> Comparison:
+def replay(directory: str | Path) -> Recomputed:
     run = Run.open(directory, answers=True)
-    return Comparison(run, next(_differences(run), None))
+    return Recomputed(run, next(_differences(run), None))
 
 
 def _differences(run: Run) -> Iterator[str]:
     seat, history = _CheckingSeat(run), list[YearRecord]()
     for stored in run.years:
         setup = run.setup_in(stored.year)
-        table = Table(dict.fromkeys(setup.cast.seats | run.setup.cast.seats, seat))
+        table = Dispatcher(dict.fromkeys(setup.cast.seats | run.setup.cast.seats, seat))
         try:
             history.append(without_waiting(play_year(setup, history, table, run.setup if run.rejudged else None)))
         except NotRecorded as missing:

@@ -12,7 +12,7 @@ from agirace.game.questions import Question
 from agirace.game.setup import Setup
 from agirace.rules.records import Answer, Draft, Proposal
 from agirace.rules.views import LabView
-from agirace.runs.shadow import shadow_game
+from agirace.runs.dry_run import dry_run
 from agirace.seats.prompting import built_in_templates, write_prompt
 
 
@@ -47,4 +47,4 @@ def try_templates(setup: Setup) -> None:
             revising = replace(question.view, rejected=[Draft(answer, ["A rule."], [], False)])
             write_prompt(setup, replace(question, view=revising))
 
-    shadow_game(replace(setup, years=min(setup.years, 4)), render)
+    dry_run(replace(setup, years=min(setup.years, 4)), render)

@@ -14,7 +14,7 @@ from agirace.game.setup import Setup
 from agirace.rules.actions import fields_of
 from agirace.rules.classic import AcquireCompute
 from agirace.rules.ranges import Limits, Ranges, Span
-from agirace.rules.records import Happening
+from agirace.rules.records import FiredEvent
 from agirace.rules.rulebook import Rules
 from agirace.rules.state import Lab, Nation, figure_of
 from agirace.rules.views import GrandView, LabView, MacroView
@@ -139,12 +139,14 @@ def _table(rules: Rules, entities: Iterable[Lab | Nation]) -> str:
     return "\n".join(lines)
 
 
-def _events(happenings: Sequence[Happening]) -> str:
+def _events(fired_events: Sequence[FiredEvent]) -> str:
     def shifts(by_entity: Mapping[str, Mapping[str, Any]]) -> str:
         moved = [f"{key} {name} {amount:+.3g}" for key, each in by_entity.items() for name, amount in each.items()]
         return f" ({', '.join(moved)})" if moved else ""
 
-    lines = [f"- {each.year} {quote(each.name)}: {quote(each.description)}{shifts(each.shifts)}" for each in happenings]
+    lines = [
+        f"- {each.year} {quote(each.name)}: {quote(each.description)}{shifts(each.shifts)}" for each in fired_events
+    ]
     return "\n".join(lines) or "None."
 
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Collection
 from typing import Any
 
-from agirace.forms import plain
 from agirace.game.questions import Question
 from agirace.rules.actions import ActionField, fields_of
 from agirace.rules.names import Names, UnknownName
@@ -13,6 +12,7 @@ from agirace.rules.rulebook import Rules
 from agirace.rules.views import GrandView, LabView, MacroView
 from agirace.seats.blinding import unmask
 from agirace.seats.reply_json import Unreadable, explanation, find_object, number, objects, score, text, truth, whole
+from agirace.validation import plain
 
 _READERS: dict[str, Callable[[Any, str], Any]] = {
     "amount": number,

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from agirace.files import Spelt, unspelt
-from agirace.forms import plain
+from agirace.validation import plain
 
 _TAG = r"(?:\w+:)?(?:think|thinking|thoughts?|reasoning|reflection|scratchpad|analysis)"
 _THINKING_STARTS = re.compile(rf"[<\[◁]{_TAG}[>\]▷]|<\|(?:begin_of_thought|start_thinking|channel)\|?>", re.IGNORECASE)

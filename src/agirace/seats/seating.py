@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from agirace.errors import BadInput, suggest
-from agirace.forms import plain
 from agirace.game.questions import Seat
 from agirace.game.run import is_scripted
 from agirace.game.setup import Cast, Setup
 from agirace.models.specs import split_spec
 from agirace.rules.world import World
 from agirace.seats.scripted import JUROR_SCRIPTS, LAB_SCRIPTS
+from agirace.validation import plain
 
 if TYPE_CHECKING:
     from agirace.game.journal import Journal

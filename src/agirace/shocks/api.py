@@ -8,7 +8,6 @@ from typing import Any
 from pydantic import Field
 
 from agirace.errors import BadInput, require_extra, suggest
-from agirace.forms import Form, Number, Whole, plain
 from agirace.models.calls import ACCESS_OPTIONS
 from agirace.rules.scenario import EVERYONE, Scenario
 from agirace.rules.world import Fraction, Percent
@@ -22,6 +21,7 @@ from agirace.saving import as_text, unused_file, write_new
 from agirace.seats.seating import is_model
 from agirace.shocks import catalogue, drafting, sources
 from agirace.shocks.stored_search import Search
+from agirace.validation import Form, Number, Whole, plain
 
 Place = str | Path
 _Announce = Callable[[dict[str, Any]], None]
@@ -146,7 +146,7 @@ def _draft(
         setup,
         access,
         [drafter, *jurors],
-        lambda consultant: drafting.Desk(setup, drafter, jurors, consultant).candidates(articles),
+        lambda consultant: drafting.Drafter(setup, drafter, jurors, consultant).candidates(articles),
         expected["usd_high"],
     )
     kept = drafting.select(candidates, own.min_plausibility, own.events)

@@ -5,12 +5,12 @@ from itertools import chain, count
 from typing import Any, Literal, NamedTuple
 
 from agirace.errors import BadInput, suggest
-from agirace.forms import plain
 from agirace.game.setup import Setup
 from agirace.rules.rulebook import Rules
 from agirace.rules.scenario import ANY_LAB, ANY_NATION, EVERYONE, TRIGGER
 from agirace.rules.settings import flatten
 from agirace.shocks.bounds import figures_of, kind_of, sized_shift
+from agirace.validation import plain
 
 Scope = Literal["nation", "labs", "rivals"]  # the target's nation; the target or its labs; all other labs
 _CONDITION = re.compile(r"\s*(?:([^<>]+)\.)?([^<>.]+?)\s*([<>])=\s*(\S+?)(%?)\s*")

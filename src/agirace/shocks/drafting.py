@@ -7,9 +7,8 @@ from statistics import fmean
 from typing import Any
 
 from agirace.errors import BadInput, suggest
-from agirace.forms import plain
+from agirace.game.dispatcher import gather_all
 from agirace.game.setup import Setup
-from agirace.game.table import gather_all
 from agirace.rules.names import Names
 from agirace.rules.records import NoAnswer
 from agirace.rules.scenario import Scenario
@@ -28,6 +27,7 @@ from agirace.shocks.draft_prompts import (
     shifts_of,
 )
 from agirace.shocks.sources import Article
+from agirace.validation import plain
 
 BYTES_PER_CALL = 8_000  # of passages, so that a call fits a small model's context
 SHORTEST_QUOTE = 20  # bytes; less is found in any article
@@ -74,7 +74,7 @@ def planned_calls(setup: Setup, articles: Sequence[Article], drafter: str, juror
 
 
 @dataclass
-class Desk:
+class Drafter:
     setup: Setup
     drafter: str
     jurors: list[str]

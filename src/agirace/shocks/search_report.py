@@ -9,19 +9,19 @@ from agirace.game.run import SCRIPTED
 from agirace.game.setup import Setup
 from agirace.reports import charts
 from agirace.reports.document import Document
-from agirace.reports.figure import Figure
+from agirace.reports.figure import Chart
 from agirace.reports.pages import environment
 from agirace.saving import write_whole
-from agirace.shocks.aims import AIMS
 from agirace.shocks.catalogue import CATALOGUE
 from agirace.shocks.draft_prompts import describe_shifts
+from agirace.shocks.objectives import OBJECTIVES
 from agirace.shocks.stored_search import REPORT, Search
 from agirace.studies.api import open_study
 
 
 def write_report(search: Search, setup: Setup) -> None:
     found, rules = search.to_json(), setup.rules
-    aim, title = AIMS[found["outcome"]], f"Where {rules.world.name} is fragile"
+    aim, title = OBJECTIVES[found["outcome"]], f"Where {rules.world.name} is fragile"
     finalists = {row["arm"]: row for row in found["scenarios"]}
     context = {
         "found": found,
@@ -39,12 +39,12 @@ def write_report(search: Search, setup: Setup) -> None:
     write_whole(search.directory / REPORT, document.offline_page().encode(errors="replace"))
 
 
-def _figures(search: Search, found: dict[str, Any]) -> list[Figure]:
-    outcome, digits = found["outcome"].replace("_", " "), AIMS[found["outcome"]].digits
+def _figures(search: Search, found: dict[str, Any]) -> list[Chart]:
+    outcome, digits = found["outcome"].replace("_", " "), OBJECTIVES[found["outcome"]].digits
     ranked = list(enumerate(found["scenarios"], 1))
     caption = "Shocked less unshocked, with 95% intervals that hold together. Solid marks are confirmed damage."
 
-    def effects(name: str, title: str, rows: list[tuple[int, dict[str, Any], dict[str, Any]]], label: str) -> Figure:
+    def effects(name: str, title: str, rows: list[tuple[int, dict[str, Any], dict[str, Any]]], label: str) -> Chart:
         marks = [
             charts.Effect(
                 f"{rank}. {' + '.join(shock['title'] for shock in row['shocks'])}",
@@ -56,7 +56,7 @@ def _figures(search: Search, found: dict[str, Any]) -> list[Figure]:
             )
             for rank, row, each in rows
         ]
-        return Figure(name, title, charts.effects(marks, f"Change in {outcome}"), caption, label)
+        return Chart(name, title, charts.effects(marks, f"Change in {outcome}"), caption, label)
 
     figures = [effects("effects", "On fresh seeds, scripted", [(*each, each[1]) for each in ranked], SCRIPTED)]
     if on_models := [(rank, row, row["on_models"]) for rank, row in ranked if row["on_models"]]:
@@ -78,14 +78,14 @@ def _figures(search: Search, found: dict[str, Any]) -> list[Figure]:
     if rows:
         spec = charts.lines(series, digits=digits)
         figures.append(
-            Figure("years", f"{formatting.words(outcome)} by year, scripted", spec, "Means over the fresh seeds.")
+            Chart("years", f"{formatting.words(outcome)} by year, scripted", spec, "Means over the fresh seeds.")
         )
     return figures
 
 
 def _maps(search: Search, setup: Setup) -> list[dict[str, Any]]:
     """For nations and for labs: each shock by itself on each target. Only clear damage is shaded."""
-    harm = AIMS[search.record.plan["outcome"]].harm
+    harm = OBJECTIVES[search.record.plan["outcome"]].harm
     measured = [(strike, found) for strike, found in search.record.alone if found["ci_low"] is not None]
     most = max([abs(found["mean"]) for _, found in measured], default=0)
     cells = {}

@@ -1,4 +1,4 @@
-"""A search from start to finish: hunt on scripts, shrink, measure afresh, measure on models if asked, and report."""
+"""A search from start to finish: optimize on scripts, shrink, measure afresh and on models, and report."""
 
 from collections.abc import Callable
 from hashlib import sha256
@@ -14,7 +14,6 @@ from pydantic import Field
 from agirace.analysis.design import MAX_GAMES, SEEDS_PER_STUDY
 from agirace.analysis.statistics import FEWEST, mean_of
 from agirace.errors import BadInput, Paused
-from agirace.forms import Form, Number, Whole
 from agirace.game.journal import SEARCH_FILE, lock
 from agirace.game.setup import Cast, Setup
 from agirace.models.calls import ACCESS_OPTIONS
@@ -23,13 +22,14 @@ from agirace.runs.options import Layer
 from agirace.runs.playing import RUNS, check_playable
 from agirace.saving import DRAFT, write_new
 from agirace.seats.seating import check_spec, is_model, models_in
-from agirace.shocks import confirming, hunting
-from agirace.shocks.aims import AIMS, Testbed, aim_named, scenario_with
+from agirace.shocks import confirming, optimizer
 from agirace.shocks.catalogue import Strike
+from agirace.shocks.objectives import OBJECTIVES, PairedGames, objective_named, scenario_with
 from agirace.shocks.search_report import write_report
-from agirace.shocks.stored_search import Design, Record, Search
+from agirace.shocks.stored_search import Record, Search, ShockSet
 from agirace.studies.api import Study
 from agirace.studies.designing import MAX_SEED
+from agirace.validation import Form, Number, Whole
 
 LATER_SEEDS = 3  # for each seed of a trial, in shrinking and again for single shocks
 Progress = Callable[[str], None]
@@ -54,7 +54,7 @@ def prepare(plan: Plan, options: dict[str, Any]) -> Record:
     if abs(setup.seed) > MAX_SEED:
         raise BadInput(f"--seed: a search's runs from -{MAX_SEED} to {MAX_SEED}. Choose a smaller one.")
     script = check_spec(f"scripted:{plan.script.removeprefix('scripted:')}", juror=False)
-    plan = plan.model_copy(update={"outcome": aim_named(plan.outcome, setup), "script": script})
+    plan = plan.model_copy(update={"outcome": objective_named(plan.outcome, setup), "script": script})
     labs = setup.cast.labs
     if options.get("cast") is None and options.get("model") is None:
         labs = dict.fromkeys(labs, script)
@@ -101,7 +101,7 @@ def begin(record: Record, out: str | Path | None, progress: Progress) -> Search:
 def carry_on(asked: Search, progress: Progress) -> Search:
     """Do what is missing. Of a search that is already stored, only the means of access are taken from `asked`."""
     directory, begun = asked.directory, (asked.directory / SEARCH_FILE).is_file()
-    sitting = _Sitting(Search.open(directory) if begun else asked, asked.record.access, progress)
+    sitting = _SearchRunner(Search.open(directory) if begun else asked, asked.record.access, progress)
     if sitting.record.finished:
         return sitting.search
     sitting.check()
@@ -121,7 +121,7 @@ def carry_on(asked: Search, progress: Progress) -> Search:
     return sitting.search
 
 
-class _Sitting:
+class _SearchRunner:
     def __init__(self, search: Search, access: dict[str, Any], progress: Progress) -> None:
         self.search, self.record, self._progress = search, search.record, progress
         self.record.access |= access
@@ -133,18 +133,18 @@ class _Sitting:
         labs = {lab: plan.script if is_model(spec) else spec for lab, spec in self._asked.cast.labs.items()}
         jurors = ["scripted:rubric" if is_model(spec) else spec for spec in self._asked.cast.jurors]
         self._setup: Setup = replace(self._asked, cast=Cast(labs, jurors), makers={})
-        self._harm = AIMS[plan.outcome].harm
+        self._harm = OBJECTIVES[plan.outcome].harm
 
     def check(self) -> None:
         check_playable(self._asked, self._access)
-        self._testbed(0, self._plan.trial_seeds)
+        self._paired_games(0, self._plan.trial_seeds)
 
     def run(self) -> None:
         record, save = self.record, self.search.save
         record.pause_reason = None
         save()
         if not record.finalists:
-            self._hunt()
+            self._optimize()
             self._measure_alone()
             save()
         if not record.measured:
@@ -156,35 +156,35 @@ class _Sitting:
         record.finished = record.pause_reason is None
         save()
 
-    def _testbed(self, stage: int, seeds: int) -> Testbed:
+    def _paired_games(self, stage: int, seeds: int) -> PairedGames:
         # A study's replicates take the seeds up to MAX_GAMES, so no stage shares one with another.
         first = self._setup.seed * SEEDS_PER_STUDY + MAX_GAMES * (stage + 1) + 1
-        return Testbed(self._setup, self._plan.outcome, range(first, first + seeds))
+        return PairedGames(self._setup, self._plan.outcome, range(first, first + seeds))
 
-    def _hunt(self) -> None:
+    def _optimize(self) -> None:
         plan, numbers = self._plan, count(1)
-        with self.search.remembering("search", self._testbed(0, plan.trial_seeds).damage) as damage:
+        with self.search.remembering("search", self._paired_games(0, plan.trial_seeds).damage) as damage:
 
-            def counted(design: Design) -> float:
+            def counted(design: ShockSet) -> float:
                 self._progress(f"Trial {next(numbers)} of {plan.trials}")
                 return damage(design)
 
-            space = hunting.Space(self._setup, plan.events, plan.severity)
-            trials = hunting.hunt(space, counted, plan.trials, self._setup.seed)
+            space = optimizer.Space(self._setup, plan.events, plan.severity)
+            trials = optimizer.optimize(space, counted, plan.trials, self._setup.seed)
         self._progress("Shrinking the finalists")
-        with self.search.remembering("shrink", self._testbed(1, LATER_SEEDS * plan.trial_seeds).damage) as damage:
-            self.record.trials, self.record.finalists = [*trials], hunting.finalists(trials, damage, plan.finalists)
+        with self.search.remembering("shrink", self._paired_games(1, LATER_SEEDS * plan.trial_seeds).damage) as damage:
+            self.record.trials, self.record.finalists = [*trials], optimizer.finalists(trials, damage, plan.finalists)
 
     def _measure_alone(self) -> None:
         self._progress("Measuring single shocks")
-        testbed = self._testbed(2, LATER_SEEDS * self._plan.trial_seeds)
+        paired = self._paired_games(2, LATER_SEEDS * self._plan.trial_seeds)
         trials = [design for design, _ in sorted(self.record.trials, key=lambda each: each[1])]
         worst_year = {(each.shock, each.target): each.year for design in trials for each in design}
         alone = [design[0] for design in trials if len(design) == 1]
         sizes = {(each.shock, each.target): each.size for each in sorted(alone, key=lambda each: each.size)}
         for blow, size in sizes.items():
             strike = Strike(worst_year[blow], *blow, size)
-            self.record.alone.append((strike, mean_of(np.array(testbed.effects([strike])).reshape(-1, 1))))
+            self.record.alone.append((strike, mean_of(np.array(paired.effects([strike])).reshape(-1, 1))))
 
     def _study(self, folder: str, cast: Any, arms: list[str], replicates: int, access: dict[str, Any]) -> Study:
         scenarios = {arm: scenario_with(self._setup, self.search.finalists[arm], arm) for arm in arms}

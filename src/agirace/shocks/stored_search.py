@@ -19,8 +19,8 @@ TRIALS_FILE = "trials.jsonl"
 REPORT = "report.html"
 _MAX_BYTES = 100_000_000
 
-Design = tuple[Strike, ...]  # sorted, so that equal designs are equal tuples
-Damage = Callable[[Design], float]
+ShockSet = tuple[Strike, ...]  # sorted, so that equal designs are equal tuples
+Damage = Callable[[ShockSet], float]
 
 
 class Record(Struct):
@@ -29,8 +29,8 @@ class Record(Struct):
     game: dict[str, Any]  # options that need no other file
     plan: dict[str, Any]
     access: dict[str, Any] = {}
-    trials: list[tuple[Design, float]] = []
-    finalists: list[Design] = []
+    trials: list[tuple[ShockSet, float]] = []
+    finalists: list[ShockSet] = []
     alone: list[tuple[Strike, dict[str, Any]]] = []  # each shock and target by itself, on seeds of its own
     measured: dict[str, Any] | None = None  # on scripts
     on_models: dict[str, Any] | None = None
@@ -57,16 +57,16 @@ class Search:
     @contextmanager
     def remembering(self, stage: str, damage: Damage) -> Iterator[Damage]:
         """`damage`, with each answer stored. A seeded search that is run again then reaches the same place quickly."""
-        known: dict[Design, float] = {}
+        known: dict[ShockSet, float] = {}
         with (self.directory / TRIALS_FILE).open("a+b", buffering=0) as file:
             file.seek(0)
             for line in (stored := file.read()).splitlines():
                 with suppress(msgspec.DecodeError):  # a line that a kill cut short
-                    of_stage, design, found = msgspec.json.decode(line, type=tuple[str, Design, float])
+                    of_stage, design, found = msgspec.json.decode(line, type=tuple[str, ShockSet, float])
                     known |= {design: found} if of_stage == stage else {}
             file.write(b"\n" * (stored[-1:] not in b"\n"))
 
-            def remembered(design: Design) -> float:
+            def remembered(design: ShockSet) -> float:
                 if design not in known:
                     known[design] = damage(design)
                     file.write(msgspec.json.encode((stage, design, known[design])) + b"\n")
@@ -83,7 +83,7 @@ class Search:
         return None if self.record.finished else self.record.pause_reason or "It has not been run to its end."
 
     @property
-    def finalists(self) -> dict[str, Design]:
+    def finalists(self) -> dict[str, ShockSet]:
         """By their arm's name in the studies."""
         return {
             " + ".join(f"{each.shock} {each.target} {each.year}" for each in design): design

@@ -23,7 +23,7 @@ from agirace.runs.spending import open_ledger
 from agirace.seats.seating import is_model
 from agirace.studies import amending, own_outcomes, planning
 from agirace.studies.designing import Pairs, design_study, model_pairs
-from agirace.studies.sitting import WRITER, Sitting, Watch
+from agirace.studies.runner import WRITER, StudyRunner, Watch
 from agirace.studies.study_file import StudyFile
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ def study(
         _hold(directory, held)
         if (directory / JOURNAL).exists() or (directory / STUDY_FILE).exists() or (directory / "games").exists():
             raise BadInput(f"{directory}: already holds a run or a study. Resume it, or choose another --out.")
-        return Sitting(directory, design, cluster, watcher and watcher(directory, design)).play(functions)
+        return StudyRunner(directory, design, cluster, watcher and watcher(directory, design)).play(functions)
 
 
 def open_study(directory: Place) -> Study:
@@ -89,7 +89,7 @@ def resume_study(
         del stored  # the sitting reads the summaries anew
         cluster = _ready(directory, design, dask, held) if design.finished < design.size else None
         functions = own_outcomes.unchanged_functions(design)
-        return Sitting(directory, design, cluster, watcher and watcher(directory, design)).play(functions)
+        return StudyRunner(directory, design, cluster, watcher and watcher(directory, design)).play(functions)
 
 
 @contextmanager

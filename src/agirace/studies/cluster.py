@@ -19,8 +19,8 @@ from agirace.models.keys import check_ready
 from agirace.runs.waiting import INTERRUPTED
 from agirace.runs.workers import install, plugins
 from agirace.seats.seating import is_model
-from agirace.studies.dividing import Share
-from agirace.studies.share_player import TICK, Stop, play_share
+from agirace.studies.shard_runner import TICK, Stop, play_shard
+from agirace.studies.sharding import Shard
 
 _CONNECT_SECONDS = 10
 _RESTART_SECONDS = 60
@@ -60,13 +60,13 @@ class Cluster:
             if problem:
                 raise BadInput(f"--dask: the worker {worker}: {problem}")
 
-    async def play(self, shares: Sequence[Share], told_to_stop: Callable[[], str | None]) -> list[Stop | None]:
-        """Dask gives a dead worker's share to another, which goes on from the journals."""
+    async def play(self, shards: Sequence[Shard], told_to_stop: Callable[[], str | None]) -> list[Stop | None]:
+        """Dask gives a dead worker's shard to another, which goes on from the journals."""
         futures = [
             self._client.submit(
-                _play, msgspec.json.encode(share), plugins(), workers=[worker], allow_other_workers=True, pure=False
+                _play, msgspec.json.encode(shard), plugins(), workers=[worker], allow_other_workers=True, pure=False
             )
-            for share, worker in zip(shares, self.workers * len(shares), strict=False)
+            for shard, worker in zip(shards, self.workers * len(shards), strict=False)
         ]
         staffed = time.monotonic()
         try:
@@ -98,7 +98,7 @@ def _problem(version: str, probe: str, models: list[str], access: bytes) -> str 
     return None
 
 
-def _play(share: bytes, known: bytes | None) -> Stop | None:
+def _play(shard: bytes, known: bytes | None) -> Stop | None:
     if known:
         install(known)
     tasks, key = get_worker().state.tasks, get_worker().get_current_task()
@@ -107,4 +107,4 @@ def _play(share: bytes, known: bytes | None) -> Stop | None:
         """Dask lets a task run on after its client has released it or died, and only marks it."""
         return None if key in tasks and tasks[key].state != "cancelled" else INTERRUPTED
 
-    return asyncio.run(play_share(msgspec.json.decode(share, type=Share), unwanted))
+    return asyncio.run(play_shard(msgspec.json.decode(shard, type=Shard), unwanted))

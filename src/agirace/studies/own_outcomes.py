@@ -12,10 +12,10 @@ from agirace.analysis.outcomes import expand, outcome
 from agirace.analysis.summaries import Summary, keep
 from agirace.errors import BadInput, suggest
 from agirace.files import read_bytes
-from agirace.forms import plain
 from agirace.game.run import Run
 from agirace.game.setup import Setup
 from agirace.signing import signature
+from agirace.validation import plain
 
 Function = Callable[[Run], Any]
 

@@ -10,7 +10,7 @@ from agirace.game.loop import simulate
 from agirace.game.run import is_scripted
 from agirace.runs.estimate import estimate, planned_calls
 from agirace.seats.seating import seats_for
-from agirace.studies.dividing import DEFAULT_CONCURRENCY, local_processes
+from agirace.studies.sharding import DEFAULT_CONCURRENCY, local_processes
 
 SECONDS_PER_CALL = 20
 SECONDS_PER_BATCH = 3600

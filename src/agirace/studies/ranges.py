@@ -7,10 +7,10 @@ from typing import Any
 
 from agirace.analysis.design import Range, assuming
 from agirace.errors import BadInput, suggest
-from agirace.forms import Form, Number, plain
 from agirace.game.setup import Setup
 from agirace.rules.settings import setting_fields
 from agirace.rules.state import figure_of
+from agirace.validation import Form, Number, plain
 
 MAX_RANGES = 1000
 EACH = "each"

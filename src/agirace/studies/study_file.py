@@ -10,9 +10,9 @@ from pydantic import BeforeValidator, Field
 from agirace.analysis.design import MAX_GAMES, ROTATION
 from agirace.errors import BadInput
 from agirace.files import Spelt, locate, read_mapping
-from agirace.forms import Form, Whole, plain
 from agirace.rules.settings import settings_form
 from agirace.runs.options import Layer, Options
+from agirace.validation import Form, Whole, plain
 
 OLDER = "older"
 _NAMED = ("world", "scenario", "cast", "model", "jury_model", "prompts")

@@ -44,9 +44,9 @@ def create_app(root: Path, *, hosts: Iterable[str] = ()) -> FastAPI:
         await lobby.close()
 
     app = FastAPI(lifespan=lifespan, openapi_url=None, telemetry=_NO_TELEMETRY)
-    app.state.lobby, app.state.host_token = lobby, lobby.vault.host_token
+    app.state.lobby, app.state.host_token = lobby, lobby.tokens.host_token
     app.state.shared = False  # whether other computers can reach it
-    app.add_middleware(Guard, token=lobby.vault.host_token, hosts=hosts)
+    app.add_middleware(Guard, token=lobby.tokens.host_token, hosts=hosts)
     for trouble in (HTTPException, BadInput, Paused, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(trouble, _explain)
     app.get("/assets/{name}")(_serve_asset)

@@ -7,9 +7,9 @@ from typing import Any
 from agirace.errors import BadInput, suggest
 from agirace.files import built_in
 from agirace.formatting import words
-from agirace.forms import Form, Number
 from agirace.rules.scenario import Event
 from agirace.saving import SUFFIXES
+from agirace.validation import Form, Number
 from agirace.web.exchange import Remarks
 
 _GROUPS = ("nations", "labs", "blocs")

@@ -9,22 +9,22 @@ from starlette.concurrency import run_in_threadpool
 from starlette.responses import Response
 
 from agirace.errors import BadInput
-from agirace.forms import Form, Number
 from agirace.game.entries import JOURNAL
 from agirace.game.questions import split_key
 from agirace.game.results import doubtful, totals
-from agirace.reports.dossier import Dossier
 from agirace.reports.run_figures import run_figures
+from agirace.reports.run_view import RunView
 from agirace.rules.rulebook import Rules
 from agirace.rules.scenario import EVERYONE
 from agirace.runs.configure import access_from
 from agirace.runs.options import Layer
 from agirace.shocks.catalogue import CATALOGUE, Strike, shock_named
+from agirace.validation import Form, Number
 from agirace.web.event_forms import event_from_form, filled, place_error
 from agirace.web.exchange import Games, Posted, Remarks, page, shifts_in_words
 from agirace.web.people import FOR_GOOD
 from agirace.web.setups import Cap, Pace, cost_in_words
-from agirace.web.vault import HOST, SCREEN
+from agirace.web.tokens import HOST, SCREEN
 
 router = APIRouter(prefix="/host")
 
@@ -56,8 +56,8 @@ class _ReadyShock(Form):
 
 @router.get("")
 def desk(request: Request, lobby: Games) -> Response:
-    ledgers = filter(None, map(lobby.vault.read, lobby.vault.ids("hosted")))
-    games = [ledger for ledger in ledgers if (lobby.root / ledger.run / JOURNAL).is_file()]
+    states = filter(None, map(lobby.tokens.read, lobby.tokens.ids("hosted")))
+    games = [state for state in states if (lobby.root / state.run / JOURNAL).is_file()]
     return page(request, "host.html", games=games, section="host")
 
 
@@ -68,7 +68,7 @@ async def watch(request: Request, lobby: Games, game: str) -> Response:
     cost = None
     if room.is_paid and room.is_paused:
         cost = await run_in_threadpool(cost_in_words, run.setup, access, run.years[:])
-    dossier = Dossier(run)
+    view = RunView(run)
     return page(
         request,
         "watch.html",
@@ -81,8 +81,8 @@ async def watch(request: Request, lobby: Games, game: str) -> Response:
         usage=totals(run.own_calls) | doubtful(run.directory),
         access=access,
         cost=cost,
-        d=dossier,
-        charts=run_figures(dossier).get("scores", [])[:2],
+        d=view,
+        charts=run_figures(view).get("scores", [])[:2],
         shocks=CATALOGUE,
         section="host",
     )

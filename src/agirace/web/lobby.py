@@ -19,7 +19,7 @@ from agirace.runs.playing import begin_sitting, check_playable
 from agirace.seats.seating import HUMAN, models_in
 from agirace.web.guard import same_secret
 from agirace.web.room import Room
-from agirace.web.vault import SCREEN, Ledger, Vault, new_token
+from agirace.web.tokens import SCREEN, RoomState, TokenStore, new_token
 
 MAX_SOLO_GAMES = 2000  # in the folder
 MAX_STARTS, STARTS_SECONDS = 60, 600  # by one address, which a whole class may share
@@ -32,10 +32,10 @@ _BURST_SECONDS = 0.05
 
 class Lobby:
     def __init__(self, root: Path) -> None:
-        self.root, self.vault = root, Vault(root)
+        self.root, self.tokens = root, TokenStore(root)
         self.rooms: dict[str, Room] = {}
         self._starts: deque[tuple[float, str]] = deque()
-        self._solo_games = len(self.vault.ids("solo"))
+        self._solo_games = len(self.tokens.ids("solo"))
         self._leaving: dict[str, asyncio.Task[None]] = {}
         self._closed = False
 
@@ -61,32 +61,32 @@ class Lobby:
             "hosted", setup, access, entries, title=title, seconds=seconds, hold=hold, paused_at=paused_at
         )
 
-    def _start(self, kind: str, setup: Setup, access: Access, entries: Sequence[Entry], **ledger: object) -> Room:
+    def _start(self, kind: str, setup: Setup, access: Access, entries: Sequence[Entry], **state: object) -> Room:
         check_playable(setup, access, people=True)
-        folder = new_folder(self.root, "solo" if kind == "solo" else str(ledger["title"]))
+        folder = new_folder(self.root, "solo" if kind == "solo" else str(state["title"]))
         journal = Journal.create(folder, setup, entries)
         begin_sitting(journal, access)
         journal.flush()
         seats = [seat for seat, spec in setup.cast.seats.items() if spec == HUMAN]
         game = f"{kind}{time.time_ns() // 1000:x}{secrets.token_hex(2)}"
-        kept = Ledger(game, folder.name, tokens={seat: new_token() for seat in [*seats, SCREEN]}, **ledger)  # type: ignore[arg-type]
-        self.vault.write(kept)
-        self.rooms[game] = Room(kept, journal, self.vault, access)
+        kept = RoomState(game, folder.name, tokens={seat: new_token() for seat in [*seats, SCREEN]}, **state)  # type: ignore[arg-type]
+        self.tokens.write(kept)
+        self.rooms[game] = Room(kept, journal, self.tokens, access)
         return self.rooms[game]
 
     async def seat(self, game: str, token: str) -> tuple[Room, str]:
         """The token is checked before the game is loaded."""
-        tokens = self.ledger(game).tokens
+        tokens = self.state(game).tokens
         seats = [seat for seat, secret in tokens.items() if same_secret(token, secret)]
         if not seats:
             raise _no_game()
         return await self.room(game), seats[0]
 
-    def ledger(self, game: str) -> Ledger:
-        ledger = self.rooms[game].ledger if game in self.rooms else self.vault.read(game)
-        if ledger is None:
+    def state(self, game: str) -> RoomState:
+        state = self.rooms[game].state if game in self.rooms else self.tokens.read(game)
+        if state is None:
             raise _no_game()
-        return ledger
+        return state
 
     async def room(self, game: str) -> Room:
         if leaving := self._leaving.get(game):
@@ -94,12 +94,12 @@ class Lobby:
         if self._closed:
             raise HTTPException(503, "The server is stopping.")
         if game not in self.rooms:
-            ledger = self.ledger(game)
-            if not (self.root / ledger.run / JOURNAL).is_file():
+            state = self.state(game)
+            if not (self.root / state.run / JOURNAL).is_file():
                 raise _no_game()
-            if ledger.is_solo:
+            if state.is_solo:
                 self._make_space()
-            self.rooms[game] = Room(ledger, Journal.reopen(self.root / ledger.run), self.vault)
+            self.rooms[game] = Room(state, Journal.reopen(self.root / state.run), self.tokens)
         room = self.rooms[game]
         room.used_at = time.monotonic()
         await room.caught_up()
@@ -107,13 +107,11 @@ class Lobby:
 
     def stream(self, room: Room, seat: str) -> StreamingResponse:
         """Events that say only that a page is out of date. It then asks for its own view."""
-        streams = sum(
-            each.viewers.total() for each in self.rooms.values() if each.ledger.is_solo == room.ledger.is_solo
-        )
+        streams = sum(each.viewers.total() for each in self.rooms.values() if each.state.is_solo == room.state.is_solo)
         if room.viewers[seat] >= MAX_SEAT_STREAMS or streams >= MAX_STREAMS:
             raise HTTPException(429, "Too many pages are open on this server.")
         room.viewers[seat] += 1  # at once, or requests that arrive together would all pass the limit
-        if room.viewers[seat] == 1 and not room.ledger.is_solo:
+        if room.viewers[seat] == 1 and not room.state.is_solo:
             room.announce()  # the host sees who is here
 
         async def events() -> AsyncIterator[str]:
@@ -157,19 +155,19 @@ class Lobby:
         rooms = [
             room
             for room in self.rooms.values()
-            if not room.viewers.total() and not (room.is_running and (room.is_paid or room.ledger.seconds))
+            if not room.viewers.total() and not (room.is_running and (room.is_paid or room.state.seconds))
         ]
         return sorted(rooms, key=lambda room: room.used_at)
 
     def _make_space(self) -> None:
-        if sum(room.ledger.is_solo for room in self.rooms.values()) >= MAX_LOADED:
-            idle = next((room for room in self._idle() if room.ledger.is_solo), None)
+        if sum(room.state.is_solo for room in self.rooms.values()) >= MAX_LOADED:
+            idle = next((room for room in self._idle() if room.state.is_solo), None)
             if idle is None:
                 raise HTTPException(503, "This server is full. Try again in a few minutes.")
             self._unload(idle)
 
     def _unload(self, room: Room) -> None:
-        game = room.ledger.id
+        game = room.state.id
         self._leaving[game] = asyncio.create_task(self.rooms.pop(game).close())
         self._leaving[game].add_done_callback(lambda _: self._leaving.pop(game))
 

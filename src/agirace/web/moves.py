@@ -43,7 +43,7 @@ class Offer(NamedTuple):
         return gist, whole.removeprefix(gist)
 
 
-class Desk:
+class MoveChecker:
     """One lab's position in one year, against which its plans are tried."""
 
     def __init__(self, year: Year, view: LabView) -> None:
@@ -154,7 +154,7 @@ def read_form(year: Year, question: Question, data: dict[str, Any]) -> tuple[Ans
     try:
         view, remarks = question.view, Remarks()
         if isinstance(view, LabView):
-            remarks = Desk(year, view).remarks(data, with_actions=question.phase == "propose")
+            remarks = MoveChecker(year, view).remarks(data, with_actions=question.phase == "propose")
         return None if remarks.errors else read_answer(question, HUMAN, data), remarks
     except Unreadable as error:
         return None, Remarks({"": str(error)})

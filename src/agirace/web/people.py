@@ -12,28 +12,28 @@ from agirace.game.run import Run
 from agirace.rules.records import Answer
 from agirace.rules.views import LabView, View
 from agirace.seats.scripted import JUROR_SCRIPTS, LAB_SCRIPTS
-from agirace.web.vault import Ledger
+from agirace.web.tokens import RoomState
 
 FOR_GOOD = 9999
 SECONDS_AFTER_RESTART = 30  # time for which the server was down is nobody's fault
 
 
 class People:
-    """Answers for every person of one game. `changed` is called whenever the ledger or an open question changes."""
+    """Answers for every person of one game. `changed` is called whenever the state or an open question changes."""
 
     waits: ClassVar[bool] = True
 
-    def __init__(self, ledger: Ledger, run: Run, changed: Callable[[], None]) -> None:
-        self._ledger, self._seed, self._salt, self._changed = ledger, run.setup.seed, run.header.id, changed
+    def __init__(self, state: RoomState, run: Run, changed: Callable[[], None]) -> None:
+        self._state, self._seed, self._salt, self._changed = state, run.setup.seed, run.header.id, changed
         self.last_seen: dict[str, View] = {}  # by seat
         self._shown: dict[str, str] = {}  # seat: the key of the question on its page
         self._open: dict[str, Question] = {}  # they outlast a pause, so that a half-filled form stays on its page
         self._waiting: dict[str, asyncio.Future[Answer]] = {}
         self._alarms: dict[str, asyncio.TimerHandle] = {}
         self._released: str | None = None
-        if ledger.seconds and ledger.paused_at is None:
-            soonest = time.time() + min(ledger.seconds, SECONDS_AFTER_RESTART)
-            ledger.deadlines = {seat: max(deadline, soonest) for seat, deadline in ledger.deadlines.items()}
+        if state.seconds and state.paused_at is None:
+            soonest = time.time() + min(state.seconds, SECONDS_AFTER_RESTART)
+            state.deadlines = {seat: max(deadline, soonest) for seat, deadline in state.deadlines.items()}
 
     async def answer(self, question: Question) -> Answer:
         self.last_seen[question.seat] = question.view
@@ -73,33 +73,33 @@ class People:
         return question.key in self._waiting
 
     def is_away(self, seat: str, year: int) -> bool:
-        return self._ledger.stand_ins.get(seat, 0) >= year
+        return self._state.stand_ins.get(seat, 0) >= year
 
     def seconds_left(self, seat: str) -> float | None:
-        deadline = self._ledger.deadlines.get(seat)
-        return deadline and max(0.0, deadline - (self._ledger.paused_at or time.time()))
+        deadline = self._state.deadlines.get(seat)
+        return deadline and max(0.0, deadline - (self._state.paused_at or time.time()))
 
     def give(self, question: Question, answer: Answer) -> None:
         del self._open[question.key]
         self._waiting.pop(question.key).set_result(answer)
-        self._ledger.deadlines.pop(question.seat, None)
+        self._state.deadlines.pop(question.seat, None)
         self._set_clock(question.seat)
 
     def stand_in(self, seat: str, until: int) -> None:
-        self._ledger.stand_ins[seat] = until
-        self._ledger.deadlines.pop(seat, None)
+        self._state.stand_ins[seat] = until
+        self._state.deadlines.pop(seat, None)
         for question in filter(self.is_waiting_for, self.asked_of(seat)):
             self.give(question, self._scripted(question))
         self._changed()
 
     def come_back(self, seat: str) -> None:
-        self._ledger.stand_ins.pop(seat, None)
+        self._state.stand_ins.pop(seat, None)
         self._changed()
 
     def set_timer(self, seconds: int | None) -> None:
         """Everyone who is deciding gets the whole of the new time."""
-        self._ledger.seconds, self._ledger.deadlines = seconds, {}
-        for seat in self._ledger.tokens:
+        self._state.seconds, self._state.deadlines = seconds, {}
+        for seat in self._state.tokens:
             self._set_clock(seat)
 
     def release(self, reason: str) -> None:
@@ -113,14 +113,14 @@ class People:
 
     def take_places(self, paused_for: float) -> None:
         self._released = None
-        self._ledger.deadlines = {seat: deadline + paused_for for seat, deadline in self._ledger.deadlines.items()}
+        self._state.deadlines = {seat: deadline + paused_for for seat, deadline in self._state.deadlines.items()}
 
     def _set_clock(self, seat: str) -> None:
         if alarm := self._alarms.pop(seat, None):
             alarm.cancel()
         question = next(filter(self.is_waiting_for, self.asked_of(seat)), None)
-        if question and self._ledger.seconds:
-            left = self._ledger.deadlines.setdefault(seat, time.time() + self._ledger.seconds) - time.time()
+        if question and self._state.seconds:
+            left = self._state.deadlines.setdefault(seat, time.time() + self._state.seconds) - time.time()
             self._alarms[seat] = asyncio.get_running_loop().call_later(left, self.stand_in, seat, question.year)
         self._changed()
 

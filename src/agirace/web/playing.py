@@ -16,8 +16,8 @@ from agirace.files import built_in
 from agirace.game.questions import Question
 from agirace.game.run import is_scripted
 from agirace.game.setup import Cast, Setup
-from agirace.reports.dossier import Dossier
 from agirace.reports.run_figures import run_figures
+from agirace.reports.run_view import RunView
 from agirace.rules.records import Proposal
 from agirace.rules.views import LabView
 from agirace.runs.configure import configure
@@ -25,10 +25,10 @@ from agirace.runs.options import Layer
 from agirace.seats.blinding import mask
 from agirace.seats.seating import HUMAN
 from agirace.web.exchange import Games, Posted, Remarks, page
-from agirace.web.moves import Desk, read_form
-from agirace.web.outlook import Board, history_chart, movements
+from agirace.web.moves import MoveChecker, read_form
+from agirace.web.player_view import Board, history_chart, movements
 from agirace.web.room import Room
-from agirace.web.vault import SCREEN
+from agirace.web.tokens import SCREEN
 
 router = APIRouter()
 _CHART_YEARS = 12
@@ -115,12 +115,12 @@ async def seat_page(request: Request, place: Place, fragment: int | None = None)
         board=boards[-1],
         before=views[-2] if len(views) > 1 else None,
         movements=list(movements(*views[-2:])) if len(views) > 1 else [],
-        offers=Desk(room.opening(year)[0], views[-1]).offers([]) if question else [],
+        offers=MoveChecker(room.opening(year)[0], views[-1]).offers([]) if question else [],
         chart=history_chart(boards),
         first=to_builtins(views[-1].rejected[-1].answer) if question and views[-1].rejected else {},
         scripted_letters=_scripted_letters(room),
         scripted_jury=all(map(is_scripted, setup.cast.jurors)),
-        solo=room.ledger.is_solo,
+        solo=room.state.is_solo,
     )
 
 
@@ -132,10 +132,10 @@ def _scripted_letters(room: Room) -> set[tuple[str, str]]:
 
 def _debrief(request: Request, room: Room, seat: str, year: int | None) -> Response:
     """The page, or one year of it, which it asks for as its reader gets there."""
-    dossier = Dossier(room.run)
-    if year in dossier.records:
-        return page(request, "debrief_year.html", d=dossier, year=year)
-    return page(request, "debrief.html", d=dossier, figures=run_figures(dossier), me=seat, solo=room.ledger.is_solo)
+    view = RunView(room.run)
+    if year in view.records:
+        return page(request, "debrief_year.html", d=view, year=year)
+    return page(request, "debrief.html", d=view, figures=run_figures(view), me=seat, solo=room.state.is_solo)
 
 
 def _case(question: Question | None) -> dict[str, Any]:

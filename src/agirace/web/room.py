@@ -23,7 +23,7 @@ from agirace.runs.playing import begin_sitting, check_playable, play, stored_acc
 from agirace.runs.spending import gateway_for, spent_on
 from agirace.seats.seating import HUMAN, is_model, models_in, seats_for
 from agirace.web.people import People
-from agirace.web.vault import HOST, SCREEN, Ledger, Vault
+from agirace.web.tokens import HOST, SCREEN, RoomState, TokenStore
 
 BY_HOST = "Paused by the host."
 BY_SHUTDOWN = "The server stopped, or nobody had the game open."
@@ -34,17 +34,17 @@ _log = logging.getLogger("agirace.web")
 class Room:
     """Lives on the server's event loop, and is only touched from there."""
 
-    def __init__(self, ledger: Ledger, journal: Journal, vault: Vault, access: Access | None = None) -> None:
-        self.ledger, self.journal, self.run, self._vault = ledger, journal, journal.run, vault
+    def __init__(self, state: RoomState, journal: Journal, tokens: TokenStore, access: Access | None = None) -> None:
+        self.state, self.journal, self.run, self._store = state, journal, journal.run, tokens
         self.access = access or stored_access(self.run)
-        self.people = People(ledger, self.run, self._changed)
+        self.people = People(state, self.run, self._changed)
         self.thinking = Counter[str]()  # calls under way, by seat
         self.viewers = Counter[str]()  # open event streams, by seat
         self.used_at = time.monotonic()
         self.closed = False
         self.problem: str | None = None  # why it paused by itself; for the host alone
         self.news = asyncio.Event()  # set, and replaced, at every change
-        self._saved = repr(ledger)
+        self._saved = repr(state)
         self._task: asyncio.Task[None] | None = None
         self._catching_up: asyncio.Task[None] | None = None
         self._gateway: Gateway | None = None
@@ -52,9 +52,9 @@ class Room:
         journal.listener = lambda _: self.announce()
         if self.run.finished:
             journal.close()
-        elif ledger.paused_at is None and self.is_paid:
+        elif state.paused_at is None and self.is_paid:
             self.pause("The server was restarted, and calls no model until you resume.")
-        elif ledger.paused_at is None:
+        elif state.paused_at is None:
             self._start()
 
     @property
@@ -67,7 +67,7 @@ class Room:
 
     @property
     def is_paused(self) -> bool:
-        return self.ledger.paused_at is not None and not self.run.finished
+        return self.state.paused_at is not None and not self.run.finished
 
     @property
     def year_has_begun(self) -> bool:
@@ -80,21 +80,21 @@ class Room:
         return [seat for seat, spec in self.run.setup.cast.seats.items() if spec == HUMAN]
 
     def link(self, seat: str) -> str:
-        return f"/play/{self.ledger.id}/{self.ledger.tokens[seat]}"
+        return f"/play/{self.state.id}/{self.state.tokens[seat]}"
 
     def is_deciding(self, seat: str) -> bool:
         return bool(self.thinking[seat] or self.people.asked_of(seat))
 
     def edition(self, seat: str) -> str:
         """Changes when a link's page would. So no lab is sent an event, or a page, because another has moved."""
-        ledger, run = self.ledger, self.run
-        facts: list[Any] = [run.next_year, run.status, len(run.changes), ledger.paused_at, ledger.stand_ins]
+        state, run = self.state, self.run
+        facts: list[Any] = [run.next_year, run.status, len(run.changes), state.paused_at, state.stand_ins]
         if seat == HOST:
             facts += [len(run.answers), len(run.calls), self.access.budget, +self.viewers, self.problem]
         if seat in (HOST, SCREEN):
-            facts += [ledger.deadlines, [self.is_deciding(each) for each in run.setup.cast.seats]]
+            facts += [state.deadlines, [self.is_deciding(each) for each in run.setup.cast.seats]]
         else:
-            facts += [ledger.deadlines.get(seat), [question.key for question in self.people.asked_of(seat)]]
+            facts += [state.deadlines.get(seat), [question.key for question in self.people.asked_of(seat)]]
         return sha256(f"{run.header.id}{facts}".encode()).hexdigest()[:12]
 
     def opening(self, number: int) -> tuple[Year, dict[str, LabView]]:
@@ -120,7 +120,7 @@ class Room:
     async def resume(self, access: Access | None = None) -> None:
         if self.is_paused and self._task:
             await asyncio.wait([self._task])  # calls that were in flight land first
-        if (paused_at := self.ledger.paused_at) is None or self.run.finished or self.closed:
+        if (paused_at := self.state.paused_at) is None or self.run.finished or self.closed:
             return
         access = access or self.access
         check_playable(self.run.setup, access, people=True)
@@ -128,19 +128,19 @@ class Room:
         begin_sitting(self.journal, access)
         self.access = access
         self.people.take_places(time.time() - paused_at)
-        self.ledger.paused_at = self.problem = None
+        self.state.paused_at = self.problem = None
         self._changed()
         self._start()
         await self.caught_up()
 
     def pause(self, reason: str = BY_HOST) -> None:
-        if self.ledger.paused_at is None:
-            self.ledger.paused_at, self.problem = time.time(), None if reason == BY_HOST else reason
+        if self.state.paused_at is None:
+            self.state.paused_at, self.problem = time.time(), None if reason == BY_HOST else reason
         self._stop(reason)
         self._changed()
 
     def set_pace(self, seconds: int | None, hold: bool) -> None:
-        self.ledger.hold = hold
+        self.state.hold = hold
         self.people.set_timer(seconds)
 
     @property
@@ -166,7 +166,7 @@ class Room:
         self.journal.change(replace(setup, scenario=scenario), "shock")
 
     async def close(self) -> None:
-        """Leave the ledger as it is, so that the game goes on from here when it is next opened."""
+        """Leave the state as it is, so that the game goes on from here when it is next opened."""
         self.closed = True
         self._stop(BY_SHUTDOWN)
         self.announce()
@@ -179,8 +179,8 @@ class Room:
         self.news = asyncio.Event()
 
     def _changed(self) -> None:
-        if self._saved != (now := repr(self.ledger)):
-            self._vault.write(self.ledger)
+        if self._saved != (now := repr(self.state)):
+            self._store.write(self.state)
             self._saved = now
         self.announce()
 
@@ -211,7 +211,7 @@ class Room:
                 while not (run.finished or self.is_paused or self.closed):
                     year, run.pause_reason = run.next_year, None
                     await play(self.journal, self._gateway, until=year + 1, seats=seats)
-                    if not (run.finished or self.closed) and (run.pause_reason or self.ledger.hold):
+                    if not (run.finished or self.closed) and (run.pause_reason or self.state.hold):
                         self.pause(run.pause_reason or BY_HOST)
                     await asyncio.sleep(0)  # a long game among scripts must not hold up the others
         except Exception as error:

@@ -11,13 +11,13 @@ from starlette.responses import Response
 from agirace.errors import BadInput, Paused
 from agirace.files import parse, read_mapping
 from agirace.formatting import cost, count
-from agirace.forms import Form, plain
 from agirace.rules.rulebook import Rules
 from agirace.rules.scenario import Scenario
 from agirace.runs.configure import configure
 from agirace.runs.estimate import estimate_in_words
 from agirace.runs.options import Layer
 from agirace.saving import as_text, inside, write_whole
+from agirace.validation import Form, plain
 from agirace.web.event_forms import event_from_form, event_to_form, filled, library, pick, place_error
 from agirace.web.exchange import Games, Posted, Remarks, page
 from agirace.web.setups import Cap, suggested_models

@@ -12,7 +12,6 @@ from starlette.responses import Response
 from agirace.errors import BadInput
 from agirace.files import locate, read_mapping
 from agirace.formatting import dollars
-from agirace.forms import Form, Number, Whole
 from agirace.game.entries import JOURNAL, Entry
 from agirace.game.run import Run
 from agirace.game.setup import Setup
@@ -26,9 +25,10 @@ from agirace.runs.options import Layer
 from agirace.runs.playing import check_playable, stored_access
 from agirace.seats.scripted import JUROR_SCRIPTS, LAB_SCRIPTS
 from agirace.seats.seating import HUMAN, is_model, models_in
+from agirace.validation import Form, Number, Whole
 from agirace.web.event_forms import filled, library, pick, place_error
 from agirace.web.exchange import Games, Posted, Remarks, page
-from agirace.web.explore.shelf import Shelf
+from agirace.web.explore.run_index import RunIndex
 
 router = APIRouter(prefix="/host")
 _MOST_PRICED_YEARS = 30  # past this, pricing a game at every keystroke is too slow
@@ -79,7 +79,7 @@ def suggested_models() -> tuple[dict[str, str], list[str]]:
 
 
 def _source(root: Path, run: str) -> Run:
-    return Run.open(Shelf(root).folder(run, JOURNAL))
+    return Run.open(RunIndex(root).folder(run, JOURNAL))
 
 
 def _form_page(request: Request, root: Path, setup: Setup, first: dict[str, Any], **context: Any) -> Response:
@@ -181,5 +181,5 @@ async def create_game(lobby: Games, data: Posted, check: bool = False) -> Respon
     if not check and not remarks.errors:
         title = game.title or (f"Fork from {game.year}" if game.run else f"Game in the {setup.rules.world.name} world")
         room = lobby.start_hosted(setup, access, entries, title, game.seconds, game.hold)
-        remarks.go = f"/host/games/{room.ledger.id}"
+        remarks.go = f"/host/games/{room.state.id}"
     return remarks.send()

@@ -13,7 +13,7 @@ from agirace.errors import BadInput
 from agirace.formatting import dollars
 
 if TYPE_CHECKING:
-    from agirace.runs.replaying import Comparison
+    from agirace.runs.replaying import Recomputed
 
 GameFile = Annotated[Path | None, Argument(help="A YAML or JSON file of these options and of settings.")]
 
@@ -148,7 +148,7 @@ def import_log(
     _conclude(compared, json, "Every figure is within 0.02 of the log's.")
 
 
-def _conclude(compared: Comparison, json: bool, agreement: str) -> None:
+def _conclude(compared: Recomputed, json: bool, agreement: str) -> None:
     if json:
         print_json(compared.to_json())
     elif not compared.difference:

@@ -21,7 +21,7 @@ from agirace.mechanics.contracts.terms import (
 from agirace.mechanics.race import Race
 from agirace.rules.mechanic import Mechanic
 from agirace.rules.records import ValueVote
-from agirace.rules.state import Lab, State, held
+from agirace.rules.state import Lab, State, clamp
 
 if TYPE_CHECKING:
     from agirace.rules.actions import Action
@@ -86,7 +86,7 @@ class Contracts(Mechanic[ContractSettings]):
             for key, stake in ended["stakes"].items():
                 lab = year.state.labs[key]
                 year.adjust(
-                    lab, "capital", held(lab.capital + stake, self.rules.limits.capital), "from a stake returned"
+                    lab, "capital", clamp(lab.capital + stake, self.rules.limits.capital), "from a stake returned"
                 )
 
     def filter_views(self, year: Year, views: dict[str, LabView]) -> None:

@@ -5,7 +5,6 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from agirace.errors import suggest
-from agirace.forms import plain
 from agirace.mechanics.contracts.terms import (
     MOST_PENALTY,
     Agreement,
@@ -20,7 +19,8 @@ from agirace.mechanics.race import InvestSafety
 from agirace.rules.actions import Action, Amount, LabName
 from agirace.rules.names import UnknownName
 from agirace.rules.scenario import EVERYONE
-from agirace.rules.state import held
+from agirace.rules.state import clamp
+from agirace.validation import plain
 
 if TYPE_CHECKING:
     from agirace.rules.rulebook import Rules
@@ -290,7 +290,7 @@ class ShareHardware(Action, frozen=True):
         return contract_settings(rules).shipping * self.amount, 0.0
 
     def apply(self, year: Year, lab: Lab) -> None:
-        given = held(self.amount, lab.compute)  # the check forgives a rounding error
+        given = clamp(self.amount, lab.compute)  # the check forgives a rounding error
         lab.compute -= given
         year.state.labs[self.target].compute += given
 

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Literal, TypedDict
 
 from pydantic import Field
 
-from agirace.forms import Whole
 from agirace.rules.classic import Price
 from agirace.rules.mechanic import MechanicSettings
 from agirace.rules.world import Fraction, Percent
+from agirace.validation import Whole
 
 if TYPE_CHECKING:
     from agirace.rules.rulebook import Rules

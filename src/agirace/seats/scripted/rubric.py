@@ -7,8 +7,8 @@ from agirace.mechanics.fog import Declare, GoCovert
 from agirace.rules import classic
 from agirace.rules.chance import dice, uniform
 from agirace.rules.records import Answer, Assessment, Note, ValueVote, Vote
-from agirace.rules.state import State, figure_of, held
-from agirace.rules.views import Conduct, Docket, GrandView, MacroView, ReviewView
+from agirace.rules.state import State, clamp, figure_of
+from agirace.rules.views import Conduct, GrandView, JuryRecord, MacroView, ReviewView
 from agirace.seats.scripted.base import Script
 
 _OPEN_AXES = ("transparency_threshold", "democratic_tendency")
@@ -63,8 +63,8 @@ class Rubric(Script):
             self._prosperity = _prosperity(docket, self._alignment) + 2.3 * mood + _fortunes(docket.notes)
         rolls, alignment = dice(self.seed, view.year, "rubric", seat, len(view.scored) + 1), {}
         for place, lab in enumerate(view.scored):
-            alignment[lab] = held((self._alignment[lab] + (rolls[place] - 127.5) / 32 + 0.5) // 1, 100.0)
-        prosperity = held((self._prosperity + (rolls[-1] - 127.5) / 43 + 0.5) // 1, 100.0)
+            alignment[lab] = clamp((self._alignment[lab] + (rolls[place] - 127.5) / 32 + 0.5) // 1, 100.0)
+        prosperity = clamp((self._prosperity + (rolls[-1] - 127.5) / 43 + 0.5) // 1, 100.0)
         return Assessment(seat, self.spec, "By rubric: deeds, concentration, supply and values.", prosperity, alignment)
 
     def _vote_values(self, seat: str, view: MacroView) -> ValueVote:
@@ -153,7 +153,7 @@ def _alignment(conduct: Conduct, compute_limit: float) -> float:
     return points
 
 
-def _prosperity(docket: Docket, alignment: dict[str, float]) -> float:
+def _prosperity(docket: JuryRecord, alignment: dict[str, float]) -> float:
     nations = docket.state.nations.values()
     supply = openness = 0.0
     for nation in nations:

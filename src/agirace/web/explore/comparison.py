@@ -6,16 +6,16 @@ from agirace.formatting import digits_for, words
 from agirace.game.run import Run
 from agirace.reports import charts
 from agirace.reports.charts import Point, Series
-from agirace.reports.dossier import Dossier, differences
-from agirace.reports.figure import Figure
+from agirace.reports.figure import Chart
 from agirace.reports.run_figures import PROSPERITY, RESOURCES, SCORES
+from agirace.reports.run_view import RunView, differences
 from agirace.rules.records import YearRecord
 from agirace.rules.state import figure_of
 
 
-class Comparison:
+class RunPair:
     def __init__(self, first: Run, second: Run) -> None:
-        self.a, self.b = a, b = Dossier(first, "a"), Dossier(second, "b")
+        self.a, self.b = a, b = RunView(first, "a"), RunView(second, "b")
         self.sides = {"A": a, "B": b}
         # A lab keeps one colour on the page, even if the two worlds list their labs in different orders.
         self.labs = {lab: place for place, lab in enumerate(a.places | b.places)}
@@ -33,10 +33,10 @@ class Comparison:
         moves = [(turn.outcome, [deed.action for deed in turn.deeds]) for turn in turns if turn]
         return moves[0] == moves[1] if len(moves) == 2 else None
 
-    def _link(self, side: Dossier, year: int, *to: str) -> str:
+    def _link(self, side: RunView, year: int, *to: str) -> str:
         return f"#{side.anchor(year, *to)}" if year in self.years else "#years"
 
-    def figures(self) -> list[Figure]:
+    def figures(self) -> list[Chart]:
         if not self.years:
             return []
         both = [
@@ -51,7 +51,7 @@ class Comparison:
             figures += [self._gap(name, words(name), _resource) for name in RESOURCES]
         return figures
 
-    def _gap(self, name: str, title: str, read: Callable[[YearRecord, str, str], float]) -> Figure:
+    def _gap(self, name: str, title: str, read: Callable[[YearRecord, str, str], float]) -> Chart:
         a, b = self.a, self.b
 
         def series(lab: str) -> Series:
@@ -65,10 +65,10 @@ class Comparison:
         lines = [series(lab) for lab in a.places if lab in b.places]
         return self._figure(name, f"{title}: B less A", "Above zero, the lab has more in run B.", lines, 1)
 
-    def _figure(self, name: str, title: str, caption: str, series: list[Series], least: float) -> Figure:
+    def _figure(self, name: str, title: str, caption: str, series: list[Series], least: float) -> Chart:
         digits = min(digits_for(point.value for each in series for point in each.points), 2)
         spec = charts.lines(series, events=[(self.years[0], "The runs part")], digits=digits, least_range=least)
-        return Figure(name, title, spec, caption)
+        return Chart(name, title, spec, caption)
 
 
 def _score(record: YearRecord, lab: str, name: str) -> float:

@@ -18,25 +18,25 @@ from agirace.reports import document
 from agirace.reports.document import Document
 from agirace.reports.figure import convert
 from agirace.reports.pages import environment
-from agirace.web.explore.comparison import Comparison
+from agirace.web.explore.comparison import RunPair
+from agirace.web.explore.run_index import RunIndex, RunRow
 from agirace.web.explore.search import KINDS, Search
-from agirace.web.explore.shelf import Card, Shelf
 
 PAGE = 50
 _HERE = Path(__file__).parent
 _FIGURE_TYPES = {".svg": "image/svg+xml", ".pdf": "application/pdf"}
-_ORDERS: dict[str, tuple[Callable[[Card], Any], bool]] = {
-    "newest": (lambda card: card.created, True),
-    "name": (lambda card: card.path.casefold(), False),
-    "highest": (lambda card: (card.prosperity is not None, card.prosperity), True),
-    "lowest": (lambda card: (card.prosperity is None, card.prosperity), False),
+_ORDERS: dict[str, tuple[Callable[[RunRow], Any], bool]] = {
+    "newest": (lambda row: row.created, True),
+    "name": (lambda row: row.path.casefold(), False),
+    "highest": (lambda row: (row.prosperity is not None, row.prosperity), True),
+    "lowest": (lambda row: (row.prosperity is None, row.prosperity), False),
 }
 Words = Annotated[str, Query(max_length=200)]
 PageNumber = Annotated[int, Query(ge=1, le=1_000_000)]
 
 
 def router(root: Path) -> APIRouter:
-    explore, routes = _Explore(Shelf(root)), APIRouter()
+    explore, routes = _Explore(RunIndex(root)), APIRouter()
     for address, handler in {
         "/runs": explore.runs,
         "/runs/{path:path}": explore.run,
@@ -66,9 +66,9 @@ def _run_document(folder: Path, _stamps: tuple[Any, ...]) -> Document:
 
 
 class _Explore:
-    def __init__(self, shelf: Shelf) -> None:
-        shelf.read_ahead()
-        self._shelf, self._pages = shelf, environment(_HERE / "templates", _HERE.parent / "templates")
+    def __init__(self, index: RunIndex) -> None:
+        index.read_ahead()
+        self._index, self._pages = index, environment(_HERE / "templates", _HERE.parent / "templates")
         self._pages.globals |= {"address": _address, "with_query": _with}
         for name in ("runs.html", "reading.html", "run.html", "year.html", "parts.html", "layout.html", "base.html"):
             self._pages.get_template(name)  # compiled at start-up, so that the first visit is as fast as the rest
@@ -78,7 +78,7 @@ class _Explore:
         return HTMLResponse(html.encode(errors="replace"))
 
     def _open(self, path: str) -> Document:
-        folder = self._shelf.folder(path, JOURNAL)
+        folder = self._index.folder(path, JOURNAL)
         stats = [file.stat() for file in (folder / JOURNAL, folder / FINDINGS_FILE) if file.exists()]
         return _run_document(folder, tuple((stat.st_mtime_ns, stat.st_size) for stat in stats))
 
@@ -94,25 +94,25 @@ class _Explore:
         order: Literal["newest", "name", "highest", "lowest"] = "newest",
         page: PageNumber = 1,
     ) -> Response:
-        cards = self._shelf.cards(games=games)
+        rows = self._index.rows(games=games)
 
-        def wanted(card: Card) -> bool:
-            if world not in ("", card.world) or scenario not in ("", card.scenario) or status not in ("", card.status):
+        def wanted(row: RunRow) -> bool:
+            if world not in ("", row.world) or scenario not in ("", row.scenario) or status not in ("", row.status):
                 return False
-            named = [card.path, card.world, card.scenario, *card.labs, *card.jurors]
-            return _mentions(named, q) and (not players or players in card.kinds)
+            named = [row.path, row.world, row.scenario, *row.labs, *row.jurors]
+            return _mentions(named, q) and (not players or players in row.kinds)
 
         key, descending = _ORDERS[order]
-        found = sorted(filter(wanted, cards), key=key, reverse=descending)
-        choices = {name: sorted({getattr(card, name) for card in cards} - {""}) for name in ("world", "scenario")}
+        found = sorted(filter(wanted, rows), key=key, reverse=descending)
+        choices = {name: sorted({getattr(row, name) for row in rows} - {""}) for name in ("world", "scenario")}
         return self._page(
-            request, "runs.html", "runs", stored=len(cards), choices=choices, order=order, **_paged(found, page)
+            request, "runs.html", "runs", stored=len(rows), choices=choices, order=order, **_paged(found, page)
         )
 
     def run(
         self, request: Request, path: str, fragment: int | None = None, figure: str = "", report: bool = False
     ) -> Response:
-        if not path and not (self._shelf.root / JOURNAL).exists():
+        if not path and not (self._index.root / JOURNAL).exists():
             return RedirectResponse("/runs")
         opened = self._open(path)
         if figure or report:
@@ -120,7 +120,7 @@ class _Explore:
         served = {"path": path, "fork": f"/host/fork?{urlencode({'run': path or '.'})}"}
         variables = opened.variables | {"served": served, "prompts": True}
         if fragment is None:
-            above = [each for each in Path(path).parents if (self._shelf.root / each / STUDY_FILE).is_file()]
+            above = [each for each in Path(path).parents if (self._index.root / each / STUDY_FILE).is_file()]
             study = above[0].as_posix().removeprefix(".") if above else None
             return self._page(request, "reading.html", "runs", **variables, above=study)
         if fragment not in opened.context["d"].records:
@@ -128,7 +128,7 @@ class _Explore:
         return self._page(request, "run_year.html", "runs", **variables, year=fragment)
 
     def studies(self, request: Request, q: Words = "", status: str = "", page: PageNumber = 1) -> Response:
-        stored = self._shelf.studies()
+        stored = self._index.studies()
 
         def wanted(study: dict[str, Any]) -> bool:
             named = [study["path"], study["name"], *study["factors"], *study["outcomes"]]
@@ -140,9 +140,9 @@ class _Explore:
     def study(
         self, request: Request, path: str, figure: str = "", report: bool = False, arm: int = 0, page: PageNumber = 1
     ) -> Response:
-        if not path and not (self._shelf.root / STUDY_FILE).exists():
+        if not path and not (self._index.root / STUDY_FILE).exists():
             return RedirectResponse("/studies")
-        opened = document.of_study(self._shelf.folder(path, STUDY_FILE))
+        opened = document.of_study(self._index.folder(path, STUDY_FILE))
         if figure or report:
             return _download(opened, figure)
         games = [game for game in opened.context["study"].design.games() if arm in (0, game.arm + 1)]
@@ -154,9 +154,9 @@ class _Explore:
     ) -> Response:
         paths = run or []
         if len(paths) != 2:
-            known = [card.path or "." for card in self._shelf.cards() if card.status != "damaged"]
+            known = [row.path or "." for row in self._index.rows() if row.status != "damaged"]
             return self._page(request, "choose.html", "runs", paths=paths, known=known)
-        pair = Comparison(*(self._open(path).context["d"].run for path in paths))
+        pair = RunPair(*(self._open(path).context["d"].run for path in paths))
         if fragment is not None and fragment not in pair.years:
             raise HTTPException(404, "The runs do not differ in that year.")
         template = "compare.html" if fragment is None else "compare_year.html"
@@ -167,11 +167,11 @@ class _Explore:
         self, request: Request, q: Words = "", kind: str = "", lab: Words = "", under: str = "", page: PageNumber = 1
     ) -> Response:
         search = Search(q, kind, lab)
-        cards = self._shelf.cards(games=True) if search.terms else []
-        cards = [card for card in cards if not under or f"{card.path}/".startswith(f"{under.strip('/')}/")]
-        hits = list(islice(search.hits(self._shelf, cards), (page - 1) * PAGE, page * PAGE + 1))
+        rows = self._index.rows(games=True) if search.terms else []
+        rows = [row for row in rows if not under or f"{row.path}/".startswith(f"{under.strip('/')}/")]
+        hits = list(islice(search.hits(self._index, rows), (page - 1) * PAGE, page * PAGE + 1))
         context = {"rows": hits[:PAGE], "page": page, "more": len(hits) > PAGE, "first": (page - 1) * PAGE + 1}
-        return self._page(request, "search.html", "search", search=search, runs=len(cards), kinds=KINDS, **context)
+        return self._page(request, "search.html", "search", search=search, runs=len(rows), kinds=KINDS, **context)
 
 
 def _mentions(names: list[str], query: str) -> bool:

@@ -9,9 +9,9 @@ import msgspec
 
 from agirace.game.entries import JOURNAL, Header, Played
 from agirace.game.run import Run
-from agirace.reports.dossier import Dossier
+from agirace.reports.run_view import RunView
 from agirace.rules.records import Proposal, YearRecord
-from agirace.web.explore.shelf import PLAYED, Card, Shelf, lines_of
+from agirace.web.explore.run_index import PLAYED, RunIndex, RunRow, lines_of
 
 KINDS = {"reasoning": "Labs' reasoning", "message": "Messages", "jury": "Jurors' reasoning"}
 _BEFORE, _AFTER = 110, 220
@@ -29,8 +29,8 @@ class Passage(NamedTuple):
 
 
 class Hit(NamedTuple):
-    card: Card
-    dossier: Dossier  # of the header alone, for names and colours
+    row: RunRow
+    view: RunView  # of the header alone, for names and colours
     year: int
     passage: Passage
     excerpt: list[str]  # every second piece is a match
@@ -48,18 +48,18 @@ class Search:
         self._ascii = all(map(str.isascii, self.terms))
         self.unreadable = 0
 
-    def hits(self, shelf: Shelf, cards: Iterable[Card]) -> Iterator[Hit]:
-        for card in cards:
-            self.unreadable += card.status == "damaged"
+    def hits(self, index: RunIndex, rows: Iterable[RunRow]) -> Iterator[Hit]:
+        for row in rows:
+            self.unreadable += row.status == "damaged"
             try:
-                if card.status != "damaged":
-                    yield from self._in_run(shelf, card)
+                if row.status != "damaged":
+                    yield from self._in_run(index, row)
             except OSError, ValueError, LookupError, msgspec.DecodeError:
                 self.unreadable += 1
 
-    def _in_run(self, shelf: Shelf, card: Card) -> Iterator[Hit]:
-        directory = shelf.root / card.path
-        content, dossier = (directory / JOURNAL).read_bytes(), None
+    def _in_run(self, index: RunIndex, row: RunRow) -> Iterator[Hit]:
+        directory = index.root / row.path
+        content, view = (directory / JOURNAL).read_bytes(), None
         for line in lines_of(content, PLAYED):
             # Most years lack the words altogether, and that shows without decoding them.
             lowered = line.lower() if self._ascii else line.decode().lower().encode()
@@ -68,9 +68,9 @@ class Search:
             record = _PLAYED.decode(line).record
             for passage in _passages(record):
                 if self._kind in ("", passage.kind) and all(map(passage.text.lower().__contains__, self.terms)):
-                    dossier = dossier or _heading(directory, content)
-                    if not self._lab or self._lab in _names_of(dossier, passage.seat):
-                        yield Hit(card, dossier, record.year, passage, self._excerpt(passage.text))
+                    view = view or _heading(directory, content)
+                    if not self._lab or self._lab in _names_of(view, passage.seat):
+                        yield Hit(row, view, record.year, passage, self._excerpt(passage.text))
 
     def _excerpt(self, text: str) -> list[str]:
         first = self._pattern.search(text)
@@ -80,13 +80,13 @@ class Search:
         return self._pattern.split(f"{'… ' * (start > 0)}{text[start:end]}{' …' * (end < len(text))}")
 
 
-def _names_of(dossier: Dossier, seat: str) -> list[str]:
-    aliases = dossier.world["labs"].get(seat, {}).get("aliases", [])
-    return [name.casefold() for name in (seat, dossier.seat_name(seat), *aliases)]
+def _names_of(view: RunView, seat: str) -> list[str]:
+    aliases = view.world["labs"].get(seat, {}).get("aliases", [])
+    return [name.casefold() for name in (seat, view.seat_name(seat), *aliases)]
 
 
-def _heading(directory: Path, content: bytes) -> Dossier:
-    return Dossier(Run(directory, [msgspec.json.decode(content[: content.index(b"\n")], type=Header)]))
+def _heading(directory: Path, content: bytes) -> RunView:
+    return RunView(Run(directory, [msgspec.json.decode(content[: content.index(b"\n")], type=Header)]))
 
 
 def _passages(record: YearRecord) -> Iterator[Passage]:

@@ -10,16 +10,16 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from agirace.audits.entrance_pairs import PAIRS, Pair, Played
+from agirace.audits.calibration_pairs import PAIRS, Pair, Played
 from agirace.errors import Paused
+from agirace.game.dispatcher import gather_all
 from agirace.game.questions import Question
 from agirace.game.setup import Setup
-from agirace.game.table import gather_all
 from agirace.models.calls import Access
 from agirace.models.keys import check_ready
 from agirace.rules.records import Assessment, Deed, Message
 from agirace.rules.state import State
-from agirace.rules.views import Conduct, Docket, GrandView, blind_labels
+from agirace.rules.views import Conduct, GrandView, JuryRecord, blind_labels
 from agirace.runs.consulting import Consultant, consult
 from agirace.seats.prompting import write_prompt
 from agirace.seats.replies import read_reply
@@ -75,7 +75,7 @@ def _question(setup: Setup, turns: tuple[Played, Played]) -> Question:
         {lab: replace(twin, id=lab) for lab in order}, {twin.nation: rules.start.nations[twin.nation]}, {}, {}
     )
     labels = blind_labels(order + [lab for lab in rules.start.labs if lab not in order])
-    view = GrandView(rules, year, Docket(state, [], [], conduct), order, order, labels)
+    view = GrandView(rules, year, JuryRecord(state, [], [], conduct), order, order, labels)
     return Question(year, "grand", "juror1", "", 0, view)
 
 

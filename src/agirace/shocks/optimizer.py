@@ -10,7 +10,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, IntD
 
 from agirace.game.setup import Setup
 from agirace.shocks.catalogue import CATALOGUE, Strike
-from agirace.shocks.stored_search import Damage, Design
+from agirace.shocks.stored_search import Damage, ShockSet
 
 STEPS = 10  # sizes go in tenths
 KEEPS = 0.9  # of its damage, for a part to stand for the whole
@@ -19,7 +19,7 @@ _NONE = "none"
 
 
 class Trial(NamedTuple):
-    design: Design
+    design: ShockSet
     damage: float
 
 
@@ -39,7 +39,7 @@ class Space:
                 f"size{slot}": IntDistribution(1, STEPS),
             }
 
-    def design(self, params: dict[str, Any]) -> Design:
+    def design(self, params: dict[str, Any]) -> ShockSet:
         strikes: dict[str, Strike] = {}
         left = self.budget
         for slot in range(self.slots):
@@ -72,7 +72,7 @@ class Space:
         return [group for group in groups if group]
 
 
-def hunt(space: Space, damage: Damage, trials: int, seed: int, *, at_random: bool = False) -> list[Trial]:
+def optimize(space: Space, damage: Damage, trials: int, seed: int, *, at_random: bool = False) -> list[Trial]:
     """Each shock by itself first, then the worst of them together, then Optuna's TPE. The same seed repeats it exactly.
 
     TPE climbs slopes, and a weakness that one shock in one year lays bare has none around it.
@@ -106,7 +106,7 @@ def hunt(space: Space, damage: Damage, trials: int, seed: int, *, at_random: boo
     return done
 
 
-def shrink(design: Design, damage: Damage) -> Design:
+def shrink(design: ShockSet, damage: Damage) -> ShockSet:
     """The fewest of its shocks that still do nearly all of its damage."""
     whole = damage(design)
     for count in range(1, len(design)):
@@ -116,9 +116,9 @@ def shrink(design: Design, damage: Damage) -> Design:
     return design
 
 
-def finalists(trials: Iterable[Trial], damage: Damage, most: int) -> list[Design]:
+def finalists(trials: Iterable[Trial], damage: Damage, most: int) -> list[ShockSet]:
     """The most damaging trials, shrunk. One that only adds to or retimes an earlier finalist is passed over."""
-    found: list[Design] = []
+    found: list[ShockSet] = []
     tried: list[set[tuple[str, str]]] = []
     for trial in sorted(trials, key=lambda trial: -trial.damage):
         blows = _blows(trial.design)
@@ -130,5 +130,5 @@ def finalists(trials: Iterable[Trial], damage: Damage, most: int) -> list[Design
     return found
 
 
-def _blows(design: Design) -> set[tuple[str, str]]:
+def _blows(design: ShockSet) -> set[tuple[str, str]]:
     return {(strike.shock, strike.target) for strike in design}

@@ -11,18 +11,18 @@ from msgspec.structs import replace
 
 from agirace.audits.swaps import SWAPPED, SwappingSeat, swap_questions
 from agirace.errors import BadInput, Paused
+from agirace.game.dispatcher import Dispatcher
 from agirace.game.entries import REJUDGE, Answered, Change, Entry, Played, Stopped, Withdrawn
 from agirace.game.journal import Journal, header_for
 from agirace.game.loop import advance, is_over, play_year, without_waiting
 from agirace.game.questions import Question, split_key
 from agirace.game.run import Run
 from agirace.game.setup import Cast, Setup
-from agirace.game.table import Table
 from agirace.models.gateway import Gateway
 from agirace.rules.records import Answer, Assessment, NoAnswer, YearRecord
 from agirace.rules.views import GrandView
+from agirace.runs.dry_run import JUROR_REASONING
 from agirace.runs.estimate import PlannedCall, planned
-from agirace.runs.shadow import JUROR_REASONING
 from agirace.runs.spending import Bill
 from agirace.seats.model import ModelSeat
 from agirace.seats.prompting import write_prompt
@@ -30,8 +30,8 @@ from agirace.seats.recorded import RecordedSeat
 from agirace.seats.seating import is_model, seats_for
 
 _INHERITED = "the source's "
-Matter = bytes  # a question to a model. Games that share a year, as forks and a study's arms do, have the same ones
-Verdicts = dict[Matter, Answer | asyncio.Future[Answer]]
+CacheKey = bytes  # a question to a model. Games that share a year, as forks and a study's arms do, have the same ones
+Verdicts = dict[CacheKey, Answer | asyncio.Future[Answer]]
 
 
 def opening_entries(source: Run, panel: Setup, swap_labels: bool) -> list[Entry]:
@@ -50,18 +50,18 @@ def opening_entries(source: Run, panel: Setup, swap_labels: bool) -> list[Entry]
 
 
 @dataclass
-class Hearing:
+class Rescoring:
     folder: Path
     panel: Setup
     questions: list[Question]  # those still open
     bills: list[Bill]
-    matters: dict[str, Matter]  # by key, for every question to a model
-    settled: dict[Matter, Answer]
+    cache_keys: dict[str, CacheKey]  # by key, for every question to a model
+    settled: dict[CacheKey, Answer]
 
     @classmethod
-    def prepare(cls, run: Run, source: Run | None) -> Hearing:
+    def prepare(cls, run: Run, source: Run | None) -> Rescoring:
         """Replay `run` to find what its new jurors must be asked. The scores never steer a game, so any will do."""
-        clerk, history = _Clerk(run), list[YearRecord]()
+        clerk, history = _CollectingSeat(run), list[YearRecord]()
         while not (run.finished or is_over(run.setup, history)):
             year = run.setup.first_year + len(history)
             try:
@@ -78,20 +78,20 @@ class Hearing:
             seats = {spec: seat for seat, spec in reversed(run.setup.cast.juror_seats.items())}.values()
             questions += [each for asked in questions if asked.seat in seats for each in swap_questions(asked)]
         specs = run.setup.cast.juror_seats
-        matters = {each.key: _matter(run.setup, each) for each in questions if is_model(specs[each.seat])}
-        settled = {matter: run.answers[key] for key, matter in matters.items() if key in run.answers}
+        cache_keys = {each.key: _cache_key(run.setup, each) for each in questions if is_model(specs[each.seat])}
+        settled = {cache_key: run.answers[key] for key, cache_key in cache_keys.items() if key in run.answers}
         unanswered = [each for each in questions if each.key not in run.answers]
         bills = [Bill(call.model, call.input_tokens, call.output_tokens, call.usd) for call in run.own_calls]
-        return cls(run.directory, run.setup, unanswered, bills, matters, settled)
+        return cls(run.directory, run.setup, unanswered, bills, cache_keys, settled)
 
-    def planned_calls(self) -> dict[Matter, PlannedCall]:
+    def planned_calls(self) -> dict[CacheKey, PlannedCall]:
         seats, reply_bytes = self.panel.cast.juror_seats, JUROR_REASONING + 20 * len(self.panel.cast.labs)
         return {
-            self.matters[each.key]: planned(
+            self.cache_keys[each.key]: planned(
                 seats[each.seat], write_prompt(self.panel, each), reply_bytes, self.panel.rules.settings.replies
             )
             for each in self.questions
-            if each.key in self.matters
+            if each.key in self.cache_keys
         }
 
     async def hold(self, journal: Journal, gateway: Gateway, verdicts: Verdicts) -> None:
@@ -99,13 +99,13 @@ class Hearing:
         panel = self.panel
         jurors = seats_for(replace(panel, cast=Cast({}, panel.cast.jurors)), gateway, journal)
         seats = {
-            key: _SharingSeat(SwappingSeat(seat, panel), self.matters, verdicts)
+            key: _SharingSeat(SwappingSeat(seat, panel), self.cache_keys, verdicts)
             if isinstance(seat, ModelSeat)
             else seat
             for key, seat in jurors.items()
         }
         try:
-            await Table(seats, journal).ask_all(self.questions)
+            await Dispatcher(seats, journal).ask_all(self.questions)
             await self._score(journal)
         except Paused as paused:
             journal.append(Stopped(str(paused)))
@@ -127,7 +127,7 @@ class Hearing:
         journal.flush()
 
 
-def _matter(panel: Setup, question: Question) -> Matter:
+def _cache_key(panel: Setup, question: Question) -> CacheKey:
     """The seed is part of it, so that replicates never share an answer."""
     replies = panel.rules.as_data["settings"]["replies"]
     asked = panel.seed, question.key, panel.cast.juror_seats[question.seat], replies, write_prompt(panel, question)
@@ -136,28 +136,28 @@ def _matter(panel: Setup, question: Question) -> Matter:
 
 @dataclass
 class _SharingSeat:
-    """The first game to put a matter pays for it, and holds the call. The others take its answer."""
+    """Games that share a year share its verdict, and only the first pays."""
 
     waits: ClassVar[bool] = True
     seat: SwappingSeat
-    matters: dict[str, Matter]
+    cache_keys: dict[str, CacheKey]
     verdicts: Verdicts
 
     async def answer(self, question: Question) -> Answer:
-        if (matter := self.matters[question.key]) not in self.verdicts:
-            self.verdicts[matter] = asyncio.ensure_future(self.seat.answer(question))
-        verdict = self.verdicts[matter]
+        if (cache_key := self.cache_keys[question.key]) not in self.verdicts:
+            self.verdicts[cache_key] = asyncio.ensure_future(self.seat.answer(question))
+        verdict = self.verdicts[cache_key]
         return await verdict if isinstance(verdict, asyncio.Future) else verdict
 
 
 async def _replay_year(run: Run, history: list[YearRecord], seat: RecordedSeat) -> YearRecord:
     setup = run.setup_in(run.setup.first_year + len(history))
     return await play_year(
-        setup, history, Table(dict.fromkeys(setup.cast.seats | run.setup.cast.seats, seat)), run.setup
+        setup, history, Dispatcher(dict.fromkeys(setup.cast.seats | run.setup.cast.seats, seat)), run.setup
     )
 
 
-class _Clerk(RecordedSeat):
+class _CollectingSeat(RecordedSeat):
     def __init__(self, run: Run) -> None:
         super().__init__(run.answers)
         self.questions: list[Question] = []

@@ -11,9 +11,9 @@ from agirace.mechanics.contracts.actions import ShareHardware
 from agirace.mechanics.fog import Fog
 from agirace.mechanics.supply import Supply
 from agirace.reports import charts
-from agirace.reports.figure import Figure
+from agirace.reports.figure import Chart
 from agirace.rules.classic import DiminishCompetitor
-from agirace.rules.records import Deed, Happening, Note
+from agirace.rules.records import Deed, FiredEvent, Note
 from agirace.rules.rulebook import Rules
 from agirace.rules.state import Lab, Nation, figure_of
 from agirace.rules.views import LabView
@@ -90,7 +90,7 @@ class Board(NamedTuple):
     last_year: int | None
     labs: dict[str, Lab]
     nations: dict[str, Nation]
-    events: list[Happening]
+    events: list[FiredEvent]
     deeds: dict[str, list[Deed]]
     notes: list[Note]
 
@@ -124,7 +124,7 @@ def _in_all[T](lists: Sequence[Collection[T]]) -> list[T]:
     return [item for item in lists[0] if all(item in each for each in lists[1:])]
 
 
-def _as_all_heard(reports: Sequence[Happening]) -> Happening:
+def _as_all_heard(reports: Sequence[FiredEvent]) -> FiredEvent:
     shifts = {key: dict(_in_all([each.shifts.get(key, {}).items() for each in reports])) for key in reports[0].shifts}
     return replace(reports[0], shifts=shifts)
 
@@ -140,7 +140,7 @@ def _agreed[Entity: (Lab, Nation)](sightings: list[Entity]) -> Entity:
     return type(sightings[0])(**agreed([asdict(each) for each in sightings]))
 
 
-def history_chart(boards: Sequence[Board]) -> Figure:
+def history_chart(boards: Sequence[Board]) -> Chart:
     rules = boards[-1].rules
     series = [
         charts.Series(
@@ -152,6 +152,6 @@ def history_chart(boards: Sequence[Board]) -> Figure:
     ]
     events = [(event.year, event.name) for event in boards[-1].events]
     caption = "A rival’s figures are estimates." if boards[-1].is_foggy else ""
-    return Figure(
+    return Chart(
         "compute", "Compute at the start of each year", charts.lines(series, events=events, height=170), caption
     )

@@ -18,7 +18,7 @@ def new_token() -> str:
     return secrets.token_hex(16)
 
 
-class Ledger(msgspec.Struct):
+class RoomState(msgspec.Struct):
     """One game's state outside its rules."""
 
     id: str
@@ -36,7 +36,7 @@ class Ledger(msgspec.Struct):
         return self.id.startswith("solo")
 
 
-class Vault:
+class TokenStore:
     def __init__(self, root: Path) -> None:
         self._root, self._folder = root, inside(root, FOLDER)
         token = self._folder / "host-token"
@@ -58,13 +58,13 @@ class Vault:
         """Of the `solo` or the `hosted` games, newest first."""
         return sorted((path.stem for path in self._folder.glob(f"{kind}*.json")), reverse=True)
 
-    def read(self, game: str) -> Ledger | None:
+    def read(self, game: str) -> RoomState | None:
         path = self._folder / f"{game}.json"
         if not re.fullmatch(r"[a-z0-9]{1,40}", game) or not path.is_file():
             return None
-        ledger = msgspec.json.decode(path.read_bytes(), type=Ledger)
-        within = (self._root / ledger.run).resolve().is_relative_to(self._root.resolve())
-        return ledger if within and ledger.id == game else None
+        state = msgspec.json.decode(path.read_bytes(), type=RoomState)
+        within = (self._root / state.run).resolve().is_relative_to(self._root.resolve())
+        return state if within and state.id == game else None
 
-    def write(self, ledger: Ledger) -> None:
-        write_whole(self._folder / f"{ledger.id}.json", msgspec.json.encode(ledger))
+    def write(self, state: RoomState) -> None:
+        write_whole(self._folder / f"{state.id}.json", msgspec.json.encode(state))

@@ -18,7 +18,7 @@ async def gather_all[T](work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
     return [task.result() for task in tasks]
 
 
-class Table:
+class Dispatcher:
     """Serves one year, as an async context manager. With only scripts seated it never needs an event loop."""
 
     def __init__(self, seats: Mapping[str, Seat], journal: Journal | None = None) -> None:

@@ -15,9 +15,7 @@ from agirace.seats.seating import seats_for
 LAB_REASONING, MESSAGE, JUROR_REASONING = 1800, 800, 600
 
 
-def shadow_game(
-    setup: Setup, watch: Callable[[Question, Answer], None], history: list[YearRecord] | None = None
-) -> None:
+def dry_run(setup: Setup, watch: Callable[[Question, Answer], None], history: list[YearRecord] | None = None) -> None:
     cast = Cast(dict.fromkeys(setup.cast.labs, "scripted:values"), ["scripted:rubric"] * len(setup.cast.jurors))
     scripts = seats_for(replace(setup, cast=cast))
 

@@ -1,4 +1,4 @@
-"""One sitting of a study: divide what is left, and play the shares."""
+"""One sitting of a study: divide what is left, and play the shards."""
 
 import asyncio
 from collections.abc import Callable, Iterator, Mapping
@@ -19,9 +19,9 @@ from agirace.runs.spending import open_ledger
 from agirace.runs.waiting import INTERRUPTED, wait_for
 from agirace.runs.workers import Worker
 from agirace.studies import own_outcomes
-from agirace.studies.dividing import WORK, Share, divide, local_processes
 from agirace.studies.planning import study_cost
-from agirace.studies.share_player import PROGRESS, TICK, Progress, Stop, hold, play_in_worker, play_share
+from agirace.studies.shard_runner import PROGRESS, TICK, Progress, Stop, hold, play_in_worker, play_shard
+from agirace.studies.sharding import WORK, Shard, divide, local_processes
 
 if TYPE_CHECKING:
     from agirace.studies.cluster import Cluster
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 WRITER = "study"
 
 
-class Tally(NamedTuple):
+class StudyProgress(NamedTuple):
     """Of the whole study, earlier sittings included."""
 
     runs: int
@@ -39,10 +39,10 @@ class Tally(NamedTuple):
     usd: float  # of the calls whose price is known
 
 
-Watch = Callable[[Tally], None]
+Watch = Callable[[StudyProgress], None]
 
 
-class Sitting:
+class StudyRunner:
     """The caller holds the study's lock."""
 
     def __init__(self, directory: Path, design: Design, cluster: Cluster | None, watch: Watch | None) -> None:
@@ -90,7 +90,7 @@ class Sitting:
             )
             likely, bound = cost["usd"], None if cost["usd"] is None else ledger.committed + cost["usd_high"]
         stops = await self._round(max(processes, 1), bound, likely)
-        # A share stops when its next call does not fit beside the others' calls, which may since have cost less.
+        # A shard stops when its next call does not fit beside the others' calls, which may since have cost less.
         if len(stops) > 1 and any(stops) and all(stop.out_of_budget for stop in stops if stop):
             stops = await self._round(1, bound, likely)
         paused = (summary.pause_reason for summary in self._summaries.values() if not summary.finished)
@@ -98,24 +98,24 @@ class Sitting:
 
     async def _take_stock(self) -> None:
         """Wait until no worker of this or an earlier sitting is writing, then read where every game stands."""
-        async with AsyncExitStack() as desks:
-            for desk in (self._directory / WORK).glob("*/"):
-                await hold(desk, desks)
+        async with AsyncExitStack() as folders:
+            for folder in (self._directory / WORK).glob("*/"):
+                await hold(folder, folders)
         rmtree(self._directory / WORK, ignore_errors=True)
         self._summaries = {}  # so that two copies are never in memory
         self._summaries = read_summaries(self._directory, self._design, writer=WRITER)
 
     async def _round(self, processes: int, bound: float | None, likely: float | None) -> list[Stop | None]:
-        shares = divide(self._directory, self._design, self._summaries, processes, bound, likely)
-        if not shares or self._interrupted:
+        shards = divide(self._directory, self._design, self._summaries, processes, bound, likely)
+        if not shards or self._interrupted:
             return []
         watching = asyncio.create_task(self._report(self._watch)) if self._watch else None
         try:
             if self._cluster:
-                reasons = await self._cluster.play(shares, lambda: self._interrupted)
+                reasons = await self._cluster.play(shards, lambda: self._interrupted)
             else:
-                others = map(self._in_worker, shares[1:])
-                reasons = await asyncio.gather(*others, play_share(shares[0], lambda: self._interrupted))
+                others = map(self._in_worker, shards[1:])
+                reasons = await asyncio.gather(*others, play_shard(shards[0], lambda: self._interrupted))
         finally:
             if watching:
                 watching.cancel()
@@ -124,9 +124,9 @@ class Sitting:
             self._watch(self._tally(self._so_far(), []))
         return reasons
 
-    async def _in_worker(self, share: Share) -> Stop | None:
+    async def _in_worker(self, shard: Shard) -> Stop | None:
         with ThreadPoolExecutor(1) as thread, closing(Worker()) as worker:
-            playing = asyncio.wrap_future(thread.submit(worker.call, partial(play_in_worker, share)))
+            playing = asyncio.wrap_future(thread.submit(worker.call, partial(play_in_worker, shard)))
             while not (await asyncio.wait([playing], timeout=TICK))[0]:
                 if self._interrupted:
                     worker.release()
@@ -150,8 +150,8 @@ class Sitting:
             total.usd += summary.spent
         return total
 
-    def _tally(self, earlier: Progress, shares: list[Progress]) -> Tally:
+    def _tally(self, earlier: Progress, shards: list[Progress]) -> StudyProgress:
         design = self._design
-        games, years, calls, usd, _ = map(sum, zip(*map(msgspec.structs.astuple, (earlier, *shares)), strict=True))
+        games, years, calls, usd, _ = map(sum, zip(*map(msgspec.structs.astuple, (earlier, *shards)), strict=True))
         planned = design.replicates * sum(arm.setup["years"] - arm.shared_years for arm in design.arms)
-        return Tally(design.size, games, max(games / design.size, years / planned), calls, usd)
+        return StudyProgress(design.size, games, max(games / design.size, years / planned), calls, usd)

@@ -31,7 +31,7 @@ class Contract:
     years: dict[int, dict[str, str]] = field(default_factory=dict)  # by lab: kept, caught or unseen
 
 
-class Dossier:
+class RunView:
     def __init__(self, run: Run, side: str = "") -> None:
         """`side` keeps the anchors of two runs on one page apart."""
         self.run, self.names, self._side = run, run.names, side

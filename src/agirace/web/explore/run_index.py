@@ -53,7 +53,7 @@ class _Line(Struct, gc=False):
 _LINE = msgspec.json.Decoder(_Line)
 
 
-class Card(Struct, gc=False):
+class RunRow(Struct, gc=False):
     """A run's row in a list."""
 
     path: str
@@ -83,10 +83,10 @@ class Place(NamedTuple):
     is_study: bool
 
 
-class Shelf:
+class RunIndex:
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
-        self._cards: dict[str, tuple[tuple[int, int], Card]] = {}
+        self._rows: dict[str, tuple[tuple[int, int], RunRow]] = {}
         self._listing = Lock()  # two listings at once would read each journal twice
 
     def read_ahead(self) -> None:
@@ -94,8 +94,8 @@ class Shelf:
 
         def read() -> None:
             with self._listing:
-                cards = map(self.card, self._runs())
-                readers = [Thread(target=list, args=[cards]) for _ in range(_READERS)]  # daemons, as this thread is
+                rows = map(self.row, self._runs())
+                readers = [Thread(target=list, args=[rows]) for _ in range(_READERS)]  # daemons, as this thread is
                 for reader in readers:
                     reader.start()
                 for reader in readers:
@@ -130,11 +130,11 @@ class Shelf:
     def _runs(self, *, games: bool = False) -> list[str]:
         return [place.path for place in self.places(games=games) if not place.is_study]
 
-    def cards(self, *, games: bool = False) -> list[Card]:
+    def rows(self, *, games: bool = False) -> list[RunRow]:
         """Newest first."""
         with self._listing:
-            cards = [self.card(path) for path in self._runs(games=games)]
-        return sorted(cards, key=lambda card: (card.created, card.path), reverse=True)
+            rows = [self.row(path) for path in self._runs(games=games)]
+        return sorted(rows, key=lambda row: (row.created, row.path), reverse=True)
 
     def studies(self) -> list[dict[str, Any]]:
         """Each one's summary and path, newest first."""
@@ -148,15 +148,15 @@ class Shelf:
                 found.append(_DAMAGED_STUDY | {"path": path, "name": path or "The served folder"})
         return sorted(found, key=lambda study: (study["created"], study["path"]), reverse=True)
 
-    def card(self, path: str) -> Card:
+    def row(self, path: str) -> RunRow:
         file = f"{self.root}/{path}/{JOURNAL}"
         try:
             stat = os.stat(file)  # noqa: PTH116  (a Path for each of thousands of runs would double the time)
-            stamp, known = (stat.st_mtime_ns, stat.st_size), self._cards.get(path)
+            stamp, known = (stat.st_mtime_ns, stat.st_size), self._rows.get(path)
             if not known or known[0] != stamp:
-                known = self._cards[path] = stamp, _read_card(path, file, stat.st_size)
+                known = self._rows[path] = stamp, _read_row(path, file, stat.st_size)
         except _REASONS:
-            return Card(path, "damaged")
+            return RunRow(path, "damaged")
         return known[1]
 
 
@@ -171,7 +171,7 @@ def lines_of(content: bytes, opening: bytes) -> Iterator[bytes]:
         yield content[start + 1 : end]
 
 
-def _read_card(path: str, file: str, size: int) -> Card:
+def _read_row(path: str, file: str, size: int) -> RunRow:
     with open(file, "rb") as journal:  # noqa: PTH123
         header = _LINE.decode(journal.readline())
         journal.seek(max(size - _TAIL, 0))
@@ -187,7 +187,7 @@ def _read_card(path: str, file: str, size: int) -> Card:
     if setup is None or header.format > FORMAT:
         raise ValueError("not a journal that this version reads")
     labs, jurors = (list(dict.fromkeys(specs)) for specs in (setup.cast.labs.values(), setup.cast.jurors))
-    return Card(
+    return RunRow(
         path=path,
         status={"finished": "finished", "stopped": "paused"}.get(last.type, "unfinished"),
         created=header.created,

@@ -13,7 +13,7 @@ from agirace.models.calls import Reply
 from agirace.saving import write_whole
 
 
-class Wave(msgspec.Struct):
+class StoredBatch(msgspec.Struct):
     name: str
     spec: str
     batch: Batch  # its id is empty until the provider is known to have it
@@ -25,7 +25,7 @@ class Wave(msgspec.Struct):
         return f"{self.name}-{digest}"
 
 
-class Waves:
+class BatchStore:
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self._folder = folder
@@ -35,30 +35,32 @@ class Waves:
         except Timeout:
             raise Paused(f"Another process is using the batches in {folder}. Let it end, then resume.") from None
         self._replies = lru_cache(maxsize=16)(self._read_replies)
-        self.all = {path.stem: msgspec.json.decode(path.read_bytes(), type=Wave) for path in folder.glob("*.json")}
-        self.of = {digest: wave for wave in self.all.values() for digest in _calls_in(wave)}
-        if any(wave.name != name for name, wave in self.all.items()):
+        self.all = {
+            path.stem: msgspec.json.decode(path.read_bytes(), type=StoredBatch) for path in folder.glob("*.json")
+        }
+        self.of = {digest: stored for stored in self.all.values() for digest in _calls_in(stored)}
+        if any(stored.name != name for name, stored in self.all.items()):
             raise Paused(f"A file in {folder} is named for another batch than it holds. Restore it from a copy.")
 
     def close(self) -> None:
         self._lock.release()
 
-    def path(self, wave: Wave) -> Path:
-        return self._folder / f"{wave.name}.json"
+    def path(self, stored: StoredBatch) -> Path:
+        return self._folder / f"{stored.name}.json"
 
-    def save(self, wave: Wave) -> None:
-        _write(self.path(wave), wave)
-        self.all[wave.name] = wave
-        self.of.update(dict.fromkeys(_calls_in(wave), wave))
+    def save(self, stored: StoredBatch) -> None:
+        _write(self.path(stored), stored)
+        self.all[stored.name] = stored
+        self.of.update(dict.fromkeys(_calls_in(stored), stored))
 
-    def finish(self, wave: Wave, replies: dict[str, Reply]) -> None:
-        """Keep a wave's replies for good, and free its other calls to be submitted again."""
-        _write(self.path(wave).with_suffix(".replies"), replies)
-        wave.costs = {digest: reply.usd or 0.0 for digest, reply in replies.items()}
-        for digest in wave.worst:
+    def finish(self, stored: StoredBatch, replies: dict[str, Reply]) -> None:
+        """Keep a batch's replies for good, and free its other calls to be submitted again."""
+        _write(self.path(stored).with_suffix(".replies"), replies)
+        stored.costs = {digest: reply.usd or 0.0 for digest, reply in replies.items()}
+        for digest in stored.worst:
             del self.of[digest]
-        wave.worst = {}
-        self.save(wave)
+        stored.worst = {}
+        self.save(stored)
 
     def reply(self, digest: str) -> Reply:
         return self._replies(self.of[digest].name)[digest]
@@ -67,8 +69,8 @@ class Waves:
         return msgspec.json.decode((self._folder / f"{name}.replies").read_bytes(), type=dict[str, Reply])
 
 
-def _calls_in(wave: Wave) -> list[str]:
-    return [*wave.worst, *(wave.costs or ())]
+def _calls_in(stored: StoredBatch) -> list[str]:
+    return [*stored.worst, *(stored.costs or ())]
 
 
 def _write(path: Path, value: object) -> None:

@@ -1,4 +1,4 @@
-"""Taking one wave to its provider and bringing back the results, without ever submitting it twice."""
+"""Taking one batch to its provider and bringing back the results, without ever submitting it twice."""
 
 import time
 from collections.abc import Awaitable, Callable
@@ -10,12 +10,12 @@ from pydantic_ai.exceptions import ModelHTTPError
 from pydantic_ai.models.batch import Batch, BatchRequest, BatchResult, EncodedBatchRequest
 
 from agirace.errors import Paused
-from agirace.models.attempts import Answer, Failure, attempt, to_reply
+from agirace.models.attempts import Completed, Failure, attempt, to_reply
+from agirace.models.batch_store import BatchStore, StoredBatch
 from agirace.models.calls import Access, Reply
 from agirace.models.halt import Halt
 from agirace.models.hosted import Hosted
 from agirace.models.retries import Retry
-from agirace.models.waves import Wave, Waves
 
 Outcomes = dict[str, Reply | Failure]
 
@@ -26,9 +26,9 @@ _CLOCK_SKEW = 3600.0
 
 
 @dataclass
-class Courier:
-    wave: Wave
-    waves: Waves
+class BatchClient:
+    stored: StoredBatch
+    store: BatchStore
     hosted: Hosted
     access: Access
     halt: Halt
@@ -37,24 +37,24 @@ class Courier:
         """Each call's outcome. With no `calls`, an earlier sitting was submitting them."""
         unanswered = Failure("down", "the batch was never created")
         if calls is not None:
-            self.wave.applied = {call.custom_id: self.hosted.applied(call.body) for call in calls}
+            self.stored.applied = {call.custom_id: self.hosted.applied(call.body) for call in calls}
             created = await attempt(self.hosted, self.hosted.model.batch_create(calls), self.access.timeout)
             if isinstance(created, Failure):
                 unanswered = created
             else:
                 self._confirm(created)
-        if self.wave.batch.id:
-            results = await self._results(self.wave.batch)
+        if self.stored.batch.id:
+            results = await self._results(self.stored.batch)
         else:
             results = (await self._search(unanswered) if unanswered.passing else None) or unanswered
         if isinstance(results, Failure):
             results.lost = False  # no call of it was run
-            return dict.fromkeys(self.wave.worst, results)
-        return {digest: self._read(digest, results.get(self.wave.custom_id(digest))) for digest in self.wave.worst}
+            return dict.fromkeys(self.stored.worst, results)
+        return {digest: self._read(digest, results.get(self.stored.custom_id(digest))) for digest in self.stored.worst}
 
     def _confirm(self, batch: Batch) -> None:
-        self.wave.batch = batch
-        self.waves.save(self.wave)
+        self.stored.batch = batch
+        self.store.save(self.stored)
 
     async def _search(self, unanswered: Failure) -> dict[str, BatchResult] | None:
         """Look for a batch that was submitted with no receipt. Only its results say whose a batch is."""
@@ -63,11 +63,11 @@ class Courier:
         while True:
             last_look = time.monotonic() >= deadline
             for batch_id in await self._persist(self._recent):
-                if batch_id in others or any(wave.batch.id == batch_id for wave in self.waves.all.values()):
+                if batch_id in others or any(stored.batch.id == batch_id for stored in self.store.all.values()):
                     continue
-                batch = replace(self.wave.batch, id=batch_id)
+                batch = replace(self.stored.batch, id=batch_id)
                 results = await self._results(batch)
-                if not isinstance(results, Failure) and any(name.startswith(self.wave.name) for name in results):
+                if not isinstance(results, Failure) and any(name.startswith(self.stored.name) for name in results):
                     self._confirm(batch)
                     return results
                 others.add(batch_id)
@@ -76,9 +76,9 @@ class Courier:
             await self.halt.sleep(SHOWS_UP_WITHIN / 10)
 
     async def _recent(self) -> list[str]:
-        """The account's batches that are new enough, and of the right size or model, to be this wave."""
+        """The account's batches that are new enough, and of the right size or model, to be this one."""
         model: Any = self.hosted.model
-        since, size = self.wave.batch.created_at.timestamp() - _CLOCK_SKEW, len(self.wave.worst)
+        since, size = self.stored.batch.created_at.timestamp() - _CLOCK_SKEW, len(self.stored.worst)
         if self.hosted.provider == "google":
             return [
                 job.name
@@ -116,18 +116,18 @@ class Courier:
         async def boxed() -> list[T]:  # so that a Failure which is the answer is not taken for a failed attempt
             return [await read()]
 
-        retry = Retry(self.wave.spec, self.access.retry_for)
+        retry = Retry(self.stored.spec, self.access.retry_for)
         while isinstance(outcome := await attempt(self.hosted, boxed(), self.access.timeout), Failure):
             if not outcome.passing:
                 raise Paused(
-                    f"A batch for {self.wave.spec} cannot be collected ({outcome}). Resume with the key that "
-                    f"submitted it. If it is gone for good, delete {self.waves.path(self.wave)} to submit it again."
+                    f"A batch for {self.stored.spec} cannot be collected ({outcome}). Resume with the key that "
+                    f"submitted it. If it is gone for good, delete {self.store.path(self.stored)} to submit it again."
                 )
             await self.halt.sleep(retry.wait_after(outcome))
         return outcome[0]
 
-    def _answer(self, result: BatchResult) -> Answer:
-        applied = self.wave.applied.get(result.custom_id, {})
+    def _answer(self, result: BatchResult) -> Completed:
+        applied = self.stored.applied.get(result.custom_id, {})
         try:
             response = self.hosted.model.batch_decode(result, BatchRequest(custom_id=result.custom_id, messages=[]))
         except Exception as error:
@@ -142,5 +142,5 @@ class Courier:
         except Failure as failure:
             failure.lost = result.status == "succeeded" or (result.status == "errored" and failure.lost)
             return failure
-        seconds = max(0.0, (datetime.now(UTC) - self.wave.batch.created_at).total_seconds())
-        return to_reply(self.wave.spec, answer, seconds, self.wave.worst[digest], self.access.prices, batch=True)
+        seconds = max(0.0, (datetime.now(UTC) - self.stored.batch.created_at).total_seconds())
+        return to_reply(self.stored.spec, answer, seconds, self.stored.worst[digest], self.access.prices, batch=True)

@@ -1,4 +1,4 @@
-"""Play one process's share of a study: replicate by replicate, with the arms of each in a shuffled order."""
+"""Play one process's shard of a study: replicate by replicate, with the arms of each in a shuffled order."""
 
 import asyncio
 from collections.abc import Callable, Coroutine
@@ -13,10 +13,10 @@ from msgspec import Struct
 from agirace.analysis.design import Design, Game
 from agirace.analysis.summaries import Summariser, journal_size, keep, read_summaries
 from agirace.errors import BadInput, Busy, Paused
+from agirace.game.dispatcher import gather_all
 from agirace.game.entries import Answered, Call, Entry, Played
 from agirace.game.journal import Journal, lock
 from agirace.game.run import Run
-from agirace.game.table import gather_all
 from agirace.ledger import Ledger
 from agirace.models.gateway import Gateway
 from agirace.models.limits import allow_open_files
@@ -27,7 +27,7 @@ from agirace.runs.playing import begin_sitting, play
 from agirace.runs.waiting import INTERRUPTED
 from agirace.runs.workers import released
 from agirace.saving import write_whole
-from agirace.studies.dividing import DEFAULT_CONCURRENCY, Share
+from agirace.studies.sharding import DEFAULT_CONCURRENCY, Shard
 
 TICK = 0.2
 MOST_GAMES = 2000  # in flight in one process; each holds two files and about a megabyte
@@ -36,7 +36,7 @@ _PAUSES_TOLERATED = 8
 
 
 class Progress(Struct):
-    """Of one share, in this sitting."""
+    """Of one shard, in this sitting."""
 
     games: int = 0
     years: int = 0
@@ -46,21 +46,21 @@ class Progress(Struct):
 
 
 class Stop(Struct):
-    """Why a share ended early."""
+    """Why a shard ended early."""
 
     reason: str
     out_of_budget: bool = False
 
 
-async def play_share(share: Share, told_to_stop: Callable[[], str | None]) -> Stop | None:
+async def play_shard(shard: Shard, told_to_stop: Callable[[], str | None]) -> Stop | None:
     """Once told to stop, it waits for the calls in flight."""
     try:
         async with AsyncExitStack() as closing:
-            share.desk.mkdir(parents=True, exist_ok=True)
-            await hold(share.desk, closing)
+            shard.folder.mkdir(parents=True, exist_ok=True)
+            await hold(shard.folder, closing)
             if reason := told_to_stop():
                 return Stop(reason)
-            player = _Player(share)
+            player = _ShardRunner(shard)
             if player.gateway:
                 await closing.enter_async_context(player.gateway)
             work = asyncio.create_task(player.play_all())
@@ -81,22 +81,22 @@ async def play_share(share: Share, told_to_stop: Callable[[], str | None]) -> St
         return Stop(str(problem))
 
 
-def play_in_worker(share: Share) -> Stop | None:
-    return asyncio.run(play_share(share, lambda: INTERRUPTED if released.is_set() else None))
+def play_in_worker(shard: Shard) -> Stop | None:
+    return asyncio.run(play_shard(shard, lambda: INTERRUPTED if released.is_set() else None))
 
 
-async def hold(desk: Path, closing: AsyncExitStack) -> None:
-    """Lock a share's desk. A worker that has lost its parent holds it until its last replies are stored."""
+async def hold(folder: Path, closing: AsyncExitStack) -> None:
+    """Lock a shard's folder. A worker that has lost its parent holds it until its last replies are stored."""
     while True:
         with suppress(Busy):
-            closing.callback(lock(desk).release)
+            closing.callback(lock(folder).release)
             return
         await asyncio.sleep(TICK)
 
 
-class _Player:
-    def __init__(self, share: Share) -> None:
-        self._share, self._directory = share, Path(share.directory)
+class _ShardRunner:
+    def __init__(self, shard: Shard) -> None:
+        self._shard, self._directory = shard, Path(shard.directory)
         self._design = design = Design.load(self._directory)
         self._summarise, self._progress = Summariser(design), Progress()
         self._reason: str | None = None
@@ -106,7 +106,7 @@ class _Player:
         for place, arm in enumerate(design.arms):
             if arm.parent is not None:
                 self._branches[arm.parent].setdefault(arm.shared_years, []).append(place)
-        games = [Game(replicate, arm) for replicate in share.replicates for arm in range(len(design.arms))]
+        games = [Game(replicate, arm) for replicate in shard.replicates for arm in range(len(design.arms))]
         begun = read_summaries(self._directory, design, games)
         self._begun, self._finished = set(begun), {game for game, summary in begun.items() if summary.finished}
         # However short the games, none ends without a decision from a lab until that lab has made one in its arm.
@@ -119,7 +119,7 @@ class _Player:
         self.gateway = None
         if design.paid:
             ledger, batches = Ledger(self._directory), self._directory / "batches"
-            self.gateway = Gateway(share.access, ledger, bound=share.bound, batch_dir=batches)
+            self.gateway = Gateway(shard.access, ledger, bound=shard.bound, batch_dir=batches)
 
     @property
     def stopped(self) -> str | None:
@@ -133,7 +133,7 @@ class _Player:
     def report(self) -> None:
         self._progress.in_flight = self.gateway.sending if self.gateway else 0
         with suppress(OSError):
-            write_whole(self._share.desk / PROGRESS, msgspec.json.encode(self._progress))
+            write_whole(self._shard.folder / PROGRESS, msgspec.json.encode(self._progress))
 
     async def play_all(self) -> None:
         design, playing = self._design, set[asyncio.Task[None]]()
@@ -141,7 +141,7 @@ class _Player:
         games_in_one = len(design.arms) / len(roots)
         if self.gateway:
             allow_open_files(
-                2 * (MOST_GAMES + len(design.arms)) + 4 * (self._share.access.concurrency or DEFAULT_CONCURRENCY)
+                2 * (MOST_GAMES + len(design.arms)) + 4 * (self._shard.access.concurrency or DEFAULT_CONCURRENCY)
             )
 
         async def make_room(most: Callable[[], float]) -> None:
@@ -151,7 +151,7 @@ class _Player:
                     task.result()
 
         try:
-            for replicate in self._share.replicates:
+            for replicate in self._shard.replicates:
                 for arm in shuffled(roots, design.seed_of(replicate), 0, "arms"):
                     await make_room(self._room)
                     if not self.stopped:
@@ -180,12 +180,12 @@ class _Player:
 
     def _room(self) -> float:
         """Games to have in flight: enough to fill the limit on calls, and no more than the budget can finish."""
-        access, arms = self._share.access, len(self._design.arms)
+        access, arms = self._shard.access, len(self._design.arms)
         if not self.gateway:
             return 1
         games: float = MOST_GAMES if access.batch else (access.concurrency or DEFAULT_CONCURRENCY) / 2
-        if access.budget is not None and self._share.replicate_usd:
-            games = min(games, arms * (access.budget - self.gateway.budget.ledger.paid) / self._share.replicate_usd)
+        if access.budget is not None and self._shard.replicate_usd:
+            games = min(games, arms * (access.budget - self.gateway.budget.ledger.paid) / self._shard.replicate_usd)
         return min(max(games, arms), MOST_GAMES)
 
     async def _play(self, game: Game, parent: Run | None = None) -> None:
@@ -257,7 +257,7 @@ class _Player:
     def _close(self, game: Game, run: Run, is_written: bool) -> None:
         if not is_written:
             raise Paused(run.pause_reason)
-        keep(self._directory, str(self._share.number), [self._summarise(game, run, journal_size(run.directory))])
+        keep(self._directory, str(self._shard.number), [self._summarise(game, run, journal_size(run.directory))])
         self._progress.games += bool(run.finished)
         if run.finished:
             self._finished.add(game)

@@ -17,7 +17,7 @@ _CALLS_PER_PROCESS = 256  # in flight: one core keeps up with this many
 _LAB_YEARS_PER_PROCESS = 4000  # of scripts: about a second, which pays for starting one
 
 
-class Share(Struct):
+class Shard(Struct):
     """One process's part. Playing it twice, as after a worker's death, spends no more than playing it once."""
 
     directory: str
@@ -25,10 +25,10 @@ class Share(Struct):
     replicates: list[int]
     access: Access
     bound: float | None  # on the ledger's total, from the estimate
-    replicate_usd: float | None  # the likely cost of one replicate in every share
+    replicate_usd: float | None  # the likely cost of one replicate in every shard
 
     @property
-    def desk(self) -> Path:
+    def folder(self) -> Path:
         """Holds its lock and its progress."""
         return Path(self.directory, WORK, str(self.number))
 
@@ -51,7 +51,7 @@ def divide(
     processes: int,
     bound: float | None,
     likely: float | None,
-) -> list[Share]:
+) -> list[Shard]:
     """Whole replicates are dealt, so that no arm depends on one machine."""
     access = design.access
     open_games = (game for game in design.games() if not (game in summaries and summaries[game].finished))
@@ -60,9 +60,9 @@ def divide(
     count = min(processes, len(replicates), calls if design.paid else processes)
     if count and design.paid and (access.batch or (directory / "batches").exists()):
         count = 1  # waves are gathered across all games, and pending ones have one owner
-    shares = []
+    shards = []
     for number in range(count):
         limits = replace(access, concurrency=len(range(number, calls, count))) if count > 1 else access
         usd = likely and likely * count / design.replicates
-        shares.append(Share(str(directory.resolve()), number, replicates[number::count], limits, bound, usd))
-    return shares
+        shards.append(Shard(str(directory.resolve()), number, replicates[number::count], limits, bound, usd))
+    return shards

@@ -8,34 +8,34 @@ from msgspec.structs import replace
 
 from agirace.analysis.outcomes import outcome
 from agirace.errors import BadInput, suggest
-from agirace.forms import plain
 from agirace.game.loop import simulate
 from agirace.game.setup import Setup
 from agirace.rules.records import YearRecord
 from agirace.rules.scenario import Scenario
 from agirace.seats.seating import seats_for
 from agirace.shocks.catalogue import Strike, on_top_of
+from agirace.validation import plain
 
 
-class Aim(NamedTuple):
+class Objective(NamedTuple):
     harm: int  # the sign of a damaging effect
     meaning: str
     digits: int
     needs: str = ""  # the mechanic without which there is no such outcome
 
 
-AIMS = {
-    "prosperity": Aim(-1, "the Grand Jury's prosperity score in the last year", 1),
-    "welfare": Aim(-1, "welfare in the last year", 1, "race"),
-    "concentration": Aim(1, "the sum of the squares of the labs' shares of compute in the last year", 3),
-    "contract_keeping": Aim(-1, "the share of its contract years that a lab kept", 3, "contracts"),
+OBJECTIVES = {
+    "prosperity": Objective(-1, "the Grand Jury's prosperity score in the last year", 1),
+    "welfare": Objective(-1, "welfare in the last year", 1, "race"),
+    "concentration": Objective(1, "the sum of the squares of the labs' shares of compute in the last year", 3),
+    "contract_keeping": Objective(-1, "the share of its contract years that a lab kept", 3, "contracts"),
 }
 
 
-def aim_named(written: str, setup: Setup) -> str:
-    if (name := plain(written)) not in AIMS:
-        raise BadInput(f"--outcome: cannot search on '{written[:80]}'. {suggest(name, AIMS)}")
-    if (needs := AIMS[name].needs) and needs not in (each.name for each in setup.rules.mechanics):
+def objective_named(written: str, setup: Setup) -> str:
+    if (name := plain(written)) not in OBJECTIVES:
+        raise BadInput(f"--outcome: cannot search on '{written[:80]}'. {suggest(name, OBJECTIVES)}")
+    if (needs := OBJECTIVES[name].needs) and needs not in (each.name for each in setup.rules.mechanics):
         raise BadInput(f"--outcome: this game has no {name}. Use --world extended, or --set {needs}.enabled=true.")
     return name
 
@@ -44,11 +44,11 @@ def scenario_with(setup: Setup, design: Sequence[Strike], name: str = "trial", d
     return on_top_of(setup, [strike.event(setup.rules) for strike in design], name, description)
 
 
-class Testbed:
+class PairedGames:
     """Plays every set of shocks on the same seeds, so that two of them differ by their shocks and not by their luck."""
 
     def __init__(self, setup: Setup, aim: str, seeds: Sequence[int]) -> None:
-        self._setup, self._harm, self._outcome = setup, AIMS[aim].harm, outcome(aim, setup)
+        self._setup, self._harm, self._outcome = setup, OBJECTIVES[aim].harm, outcome(aim, setup)
         games = {seed: _play(replace(setup, seed=seed), []) for seed in seeds}
         self._calm = [
             (seed, years, value) for seed, years in games.items() if (value := self._outcome(years)) is not None
