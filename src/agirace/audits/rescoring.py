@@ -23,6 +23,7 @@ from agirace.rules.records import Answer, Assessment, NoAnswer, YearRecord
 from agirace.rules.views import GrandView
 from agirace.runs.dry_run import JUROR_REASONING
 from agirace.runs.estimate import PlannedCall, planned
+from agirace.runs.job import Job
 from agirace.runs.spending import Bill
 from agirace.seats.model import ModelSeat
 from agirace.seats.prompting import write_prompt
@@ -97,7 +98,7 @@ class Rescoring:
     async def hold(self, journal: Journal, gateway: Gateway, verdicts: Verdicts) -> None:
         """Ask about every year at once, then score the years in turn. A pause is recorded, and raised."""
         panel = self.panel
-        jurors = seats_for(replace(panel, cast=Cast({}, panel.cast.jurors)), gateway, journal)
+        jurors = seats_for(replace(panel, cast=Cast({}, panel.cast.jurors)), Job(gateway, journal))
         seats = {
             key: _SharingSeat(SwappingSeat(seat, panel), self.cache_keys, verdicts)
             if isinstance(seat, ModelSeat)

@@ -17,6 +17,7 @@ from agirace.models.gateway import Gateway
 from agirace.models.keys import check_ready
 from agirace.rules.records import NoAnswer
 from agirace.rules.settings import Replies
+from agirace.runs.job import Job
 from agirace.runs.spending import open_gateway, spent_on
 from agirace.runs.waiting import wait_for
 from agirace.saving import inside
@@ -31,7 +32,7 @@ class Consultant:
     async def ask[T](self, spec: str, label: str, prompt: Prompt, read: Callable[[str], T]) -> T | NoAnswer:
         """`read` raises Unreadable to have the model asked again. Give each sample of one prompt its own `label`."""
         key = f"{label}/{sha256(msgspec.json.encode([spec, prompt])).hexdigest()[:16]}"
-        return await ModelSeat(spec, self._gateway, self._journal).consult(key, prompt, self._settings, read)
+        return await ModelSeat(spec, Job(self._gateway, self._journal)).consult(key, prompt, self._settings, read)
 
 
 def consult[T](

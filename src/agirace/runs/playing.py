@@ -20,6 +20,7 @@ from agirace.models.gateway import Gateway
 from agirace.models.keys import check_ready
 from agirace.rules.settings import REPLY_LIMITS
 from agirace.runs.configure import access_from, recast
+from agirace.runs.job import Job
 from agirace.runs.options import Layer
 from agirace.runs.spending import gateway_for, spent_on
 from agirace.runs.waiting import INTERRUPTED, wait_for
@@ -90,7 +91,7 @@ async def play(
     """
     run = journal.run
     try:
-        seated = seats_for(run.setup, gateway, journal, seats)
+        seated = seats_for(run.setup, gateway and Job(gateway, journal), seats)
         while not run.finished and (until is None or run.next_year < until):
             await advance(journal, seated)
             if gateway:

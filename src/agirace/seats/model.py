@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from itertools import islice
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from agirace.errors import Paused
 from agirace.game.entries import Call, Repaired, Withdrawn
-from agirace.game.journal import Journal, now
+from agirace.game.journal import now
 from agirace.game.questions import Question
 from agirace.models.calls import Reply, Request
-from agirace.models.gateway import Gateway
 from agirace.models.options import not_applied
 from agirace.models.specs import same_model
 from agirace.rules.records import Answer, NoAnswer
@@ -18,14 +17,17 @@ from agirace.seats.prompting import Prompt, write_prompt
 from agirace.seats.replies import read_reply
 from agirace.seats.reply_json import Unreadable
 
+if TYPE_CHECKING:
+    from agirace.runs.job import Job
+
 _MOST_MISSED = 3  # decisions in a row
 
 
 class ModelSeat:
     waits: ClassVar[bool] = True
 
-    def __init__(self, spec: str, gateway: Gateway, journal: Journal) -> None:
-        self._spec, self._gateway, self._journal = spec, gateway, journal
+    def __init__(self, spec: str, job: Job) -> None:
+        self._spec, self._gateway, self._journal = spec, job.gateway, job.journal
 
     async def answer(self, question: Question) -> Answer:
         prompt, settings = write_prompt(self._journal.run.setup, question), question.view.rules.settings.replies

@@ -14,8 +14,7 @@ from agirace.seats.scripted import JUROR_SCRIPTS, LAB_SCRIPTS
 from agirace.validation import plain
 
 if TYPE_CHECKING:
-    from agirace.game.journal import Journal
-    from agirace.models.gateway import Gateway
+    from agirace.runs.job import Job
 
 HUMAN = "human"
 
@@ -51,30 +50,25 @@ def maker_of(spec: str, world: World) -> str | None:
     return None
 
 
-def seats_for(
-    setup: Setup,
-    gateway: Gateway | None = None,
-    journal: Journal | None = None,
-    given: Mapping[str, Seat] | None = None,
-) -> dict[str, Seat]:
-    """Every seat of a game. Models need the gateway and the journal; people must be among the `given` seats."""
+def seats_for(setup: Setup, job: Job | None = None, given: Mapping[str, Seat] | None = None) -> dict[str, Seat]:
+    """Every seat of a game. Models need the job; people must be among the `given` seats."""
     seats = dict(given or {})
     made: dict[str, Seat] = {}
     for seat, spec in setup.cast.seats.items():
         if seat in seats:
             continue
         if spec not in made:
-            made[spec] = _seat(spec, setup, gateway, journal)
+            made[spec] = _seat(spec, setup, job)
         seats[seat] = made[spec]
     return seats
 
 
-def _seat(spec: str, setup: Setup, gateway: Gateway | None, journal: Journal | None) -> Seat:
+def _seat(spec: str, setup: Setup, job: Job | None) -> Seat:
     if is_scripted(spec):
         name = spec.partition(":")[2]
         return (LAB_SCRIPTS.get(name) or JUROR_SCRIPTS[name])(spec, setup.seed)
-    if not (gateway and journal and is_model(spec)):
+    if not (job and is_model(spec)):
         raise BadInput(f"A seat filled by '{spec}' cannot be played here.")
     from agirace.seats.model import ModelSeat
 
-    return ModelSeat(spec, gateway, journal)
+    return ModelSeat(spec, job)

@@ -19,6 +19,7 @@ from agirace.rules.records import Answer
 from agirace.rules.scenario import Scenario
 from agirace.rules.views import LabView, lab_views
 from agirace.rules.year import Year
+from agirace.runs.job import Job
 from agirace.runs.playing import begin_sitting, check_playable, play, stored_access
 from agirace.runs.spending import gateway_for, spent_on
 from agirace.seats.seating import HUMAN, is_model, models_in, seats_for
@@ -205,7 +206,11 @@ class Room:
             if self.is_paid:
                 self._gateway = gateway_for(run, self.access)
             async with self._gateway or nullcontext():
-                seats = seats_for(run.setup, self._gateway, self.journal, dict.fromkeys(self.persons, self.people))
+                seats = seats_for(
+                    run.setup,
+                    self._gateway and Job(self._gateway, self.journal),
+                    dict.fromkeys(self.persons, self.people),
+                )
                 models = [seat for seat, spec in run.setup.cast.seats.items() if is_model(spec)]
                 seats |= {seat: _Watched(seats[seat], self) for seat in models}
                 while not (run.finished or self.is_paused or self.closed):
