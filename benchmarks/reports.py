@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
 import agirace
-from agirace.game.entries import JOURNAL
+from agirace.game.journal_file import JOURNAL, JOURNALS
 from agirace.reports.assets import asset
 from benchmarks.harness import Figure, command, wide_world
 from tests.games import LOCAL_CAST, lively
@@ -41,7 +41,7 @@ def _many_runs(run, word):
 
 def _drop_from_cache(root):
     os.sync()
-    for path in root.rglob(JOURNAL):
+    for path in root.rglob(f"{JOURNAL}*"):
         with path.open("rb") as journal:
             os.posix_fadvise(journal.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
@@ -98,5 +98,6 @@ def measure():
         for kind, sources, word in (("scripted", scripted, "compute"), ("loopback-model", [modelled] * RUNS, "note")):
             for number, source in enumerate(sources):
                 (folder / kind / str(number)).mkdir(parents=True)
-                os.link(source / JOURNAL, folder / kind / str(number) / JOURNAL)
+                name = next(name for name in JOURNALS if (source / name).exists())
+                os.link(source / name, folder / kind / str(number) / name)
             yield from _visits(folder / kind, f"{RUNS:,} {kind} runs", _many_runs(RUNS // 2, word))

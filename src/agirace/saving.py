@@ -14,7 +14,7 @@ from agirace.errors import BadInput
 
 SUFFIXES = (".yaml", ".yml", ".json")
 DRAFT = ".new"
-_WRITTEN = re.compile(r".*\.(jsonl|lock)|games|summaries|batches|scenarios|scripted|models|\.work")
+_WRITTEN = re.compile(r".*\.(jsonl|zst|lock)|games|summaries|batches|scenarios|scripted|models|\.work")
 _REPLACE_WAITS = (0.01, 0.1, 0.5, 1) if os.name == "nt" else ()  # Windows cannot replace a file that a reader has open
 
 

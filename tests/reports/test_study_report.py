@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 import pytest
 
 import agirace
+from agirace.game.journal_file import read_journal
 from agirace.reports.api import figures
 from tests.games import LABS, LOCAL_CAST, lively, role_of
 from tests.loopback import Canned, Loopback
@@ -98,7 +99,7 @@ def test_too_few_games_give_no_number_and_trouble_is_counted_by_arm(tmp_path):
 def test_a_paused_study_says_so_in_the_page_and_in_its_figures(crossed, tmp_path):
     study = agirace.study(CROSSED | {"factors": {"values.tether": [0.05, 0]}}, out="study")
     journal = next(study.games()).folder / "journal.jsonl"
-    journal.write_bytes(journal.read_bytes().rstrip().rpartition(b"\n")[0] + b"\n")
+    journal.write_bytes(read_journal(journal.parent).rstrip().rpartition(b"\n")[0] + b"\n")
     text = text_of(page("study"))
     assert "Paused, with 7 of 8 games finished." in text
     assert "Unfinished games: 1 in values.tether=0.05." in text

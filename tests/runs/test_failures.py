@@ -71,7 +71,7 @@ def test_a_journal_cut_at_any_byte_resumes_to_the_same_result():
         whole = play(server, years=1, out="run")
         journal = Path("run/journal.jsonl")
         content, chance = journal.read_bytes(), random.Random(2)
-        start = content.index(b"\n", content.index(b'"sitting"')) + 1
+        start = content.index(b"\n", content.index(b'"started"')) + 1
         for end in [len(content) - 1, content.index(b"\n", start), *chance.sample(range(start, len(content)), 12)]:
             journal.write_bytes(content[:end])
             kept, seen = len(agirace.show("run").calls), len(server.calls)

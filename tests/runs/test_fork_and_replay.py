@@ -99,7 +99,7 @@ def test_replay_names_the_first_difference(cli, old, new, line_start, words):
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "words"), [('"format":1', '"format":99', "Upgrade"), ('{"type":"played"', "{{", "damaged")]
+    ("old", "new", "words"), [('"format":2', '"format":99', "Upgrade"), ('{"type":"played"', "{{", "damaged")]
 )
 def test_a_journal_that_cannot_be_read_is_refused_and_left_alone(cli, old, new, words):
     agirace.run(out="run")

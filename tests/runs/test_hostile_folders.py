@@ -92,7 +92,7 @@ def contents(folder):
         "study/summaries",
         "study/summaries/0.jsonl",
         "study/games",
-        "study/games/r0001-a01/journal.jsonl",
+        "study/games/r0001-a01/journal.jsonl.zst",
         "study/.work",
         "judged/journal.jsonl",
     ],

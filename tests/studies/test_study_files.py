@@ -113,7 +113,7 @@ def test_a_folder_needs_no_other_file_and_more_replicates_play_only_new_games():
     agirace.study(file, replicates=2, out="first")
     Path("quake.json").unlink()
     Path("first").rename("moved")
-    before = {path: path.read_bytes() for path in Path("moved/games").glob("*/journal.jsonl")}
+    before = {path: path.read_bytes() for path in Path("moved/games").glob("*/journal.jsonl.zst")}
     grown = agirace.resume("moved", replicates=3)
     assert played(grown) == whole
     assert len(before) == 4 and all(path.read_bytes() == content for path, content in before.items())

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from agirace.errors import BadInput, Paused
 from agirace.files import read_bytes
 from agirace.game.journal import STUDY_FILE
-from agirace.game.run import refuse_later_format
+from agirace.game.journal_file import refuse_later_format
 from agirace.game.setup import Setup
 from agirace.models.calls import Access
 from agirace.rules.chance import uniform
@@ -105,7 +105,7 @@ class Design(Struct, kw_only=True):
     notes: list[str] = []
     amendments: list[Amendment] = []
     access: Access
-    finished: int = 0  # these two as the last sitting left them
+    finished: int = 0  # these two as the last process left them
     pause_reason: str | None = None
     arms: list[Arm]
 

@@ -17,7 +17,7 @@ from agirace.analysis.conduct_words import WORD_MEASURES
 from agirace.analysis.design import Design, Game
 from agirace.analysis.outcomes import Outcome, outcome
 from agirace.errors import BadInput
-from agirace.game.entries import JOURNAL
+from agirace.game.journal_file import journal_size
 from agirace.game.results import health, totals
 from agirace.game.run import Run
 from agirace.game.setup import Setup
@@ -31,7 +31,7 @@ ALWAYS = "prosperity"
 
 class Summary(Struct, gc=False, omit_defaults=True):
     game: Game
-    size: int  # of the journal
+    size: int  # the `journal_size`
     finished: bool
     pause_reason: str | None
     years: int
@@ -102,13 +102,6 @@ class Summariser:
                 if self._design.rotated and each.per_lab:
                     summary.by_lab[name] = {lab: each.of_run(run, [lab]) for lab in run.labs}
         return summary
-
-
-def journal_size(folder: Path) -> int:
-    try:
-        return (folder / JOURNAL).stat().st_size
-    except FileNotFoundError, NotADirectoryError:
-        return 0
 
 
 def keep(directory: Path, writer: str, summaries: Iterable[Summary]) -> None:

@@ -18,8 +18,9 @@ from agirace.audits.folders import Manifest, read_manifest, study_of
 from agirace.audits.rescoring import Rescoring, Verdicts, opening_entries
 from agirace.errors import BadInput, Paused
 from agirace.game.dispatcher import gather_all
-from agirace.game.entries import JOURNAL, Entry
+from agirace.game.entries import Entry
 from agirace.game.journal import REJUDGE_FILE, STUDY_FILE, Journal, lock
+from agirace.game.journal_file import has_journal
 from agirace.game.results import doubtful, totals
 from agirace.game.run import Run, find_runs, is_scripted
 from agirace.game.setup import Cast, Setup
@@ -79,7 +80,7 @@ class Rejudging:
     def _add(self, source: Run, folder: Path, panel: Setup, swap_labels: bool) -> None:
         entries = opening_entries(source, panel, swap_labels)
         run = Run(folder, entries)
-        if (folder / JOURNAL).exists():
+        if has_journal(folder):
             wanted, run = run, Run.open(folder, answers=True)
             if run.changes[-1:] != wanted.changes[-1:] or any(
                 run.answers.get(k) != v for k, v in wanted.answers.items()
@@ -100,7 +101,7 @@ class Rejudging:
             )
         manifest = read_manifest(out)
         manifest.access = access_from([layer], manifest.access)
-        if not all((inside(out, place) / JOURNAL).exists() for place in manifest.games):
+        if not all(has_journal(inside(out, place)) for place in manifest.games):
             raise BadInput(f"{out}: some of its games are missing. Give the `rejudge` command again.")
         rescorings = [Rescoring.prepare(Run.open(out / place, answers=True), None) for place in manifest.games]
         return cls(out, manifest, rescorings, design=Design.load(out) if (out / STUDY_FILE).is_file() else None)

@@ -9,9 +9,9 @@ from rich.text import Text
 from agirace.cli.output import printable, table
 from agirace.formatting import dollars
 from agirace.game.results import health, usage
-from agirace.game.run import SCRIPTED, Run, answers_in, is_scripted
+from agirace.game.run import SCRIPTED, Run, is_scripted
 from agirace.ledger import possibly_billed
-from agirace.rules.records import Draft, Turn, Vote, YearRecord
+from agirace.rules.records import Draft, Turn, Vote, YearRecord, answers_in
 
 _COLOURS = ("dark_orange", "spring_green3", "dodger_blue1", "orchid", "gold3", "turquoise2", "indian_red1", "grey70")
 _EXCERPT = 150

@@ -6,8 +6,7 @@ from msgspec import Struct
 
 from agirace.rules.records import Answer, YearRecord
 
-FORMAT = 1
-JOURNAL = "journal.jsonl"
+FORMAT = 2
 REJUDGE = "rejudge"  # starts the reason of a change that governs the Grand Jury alone
 
 
@@ -23,7 +22,7 @@ class Header(_Entry):
     setup: dict[str, Any]
 
 
-class Sitting(_Entry):
+class Started(_Entry):
     """A process took up the run, with these means of reaching models."""
 
     at: str
@@ -109,7 +108,7 @@ class Finished(_Entry):
     scripted: bool
 
 
-Entry = Header | Sitting | Change | Call | Repaired | Answered | Withdrawn | Played | Diverged | Stopped | Finished
+Entry = Header | Started | Change | Call | Repaired | Answered | Withdrawn | Played | Diverged | Stopped | Finished
 
 
 def year_of(entry: Entry) -> int | None:

@@ -2,25 +2,27 @@
 
 import os
 from collections.abc import Callable, Iterable
+from compression import zstd
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
+from io import FileIO
 from pathlib import Path
 from typing import Self
 
-import msgspec
 from filelock import FileLock, Timeout
 
 from agirace import __version__
 from agirace.errors import BadInput, Busy, Paused
-from agirace.game.entries import FORMAT, JOURNAL, Change, Entry, Header
-from agirace.game.run import Run, read_entries
+from agirace.game.entries import FORMAT, Change, Entry, Header
+from agirace.game.journal_file import COMPRESSED, JOURNAL, Encoder, has_journal, read_entries, read_journal
+from agirace.game.run import Run
 from agirace.game.setup import Setup
 from agirace.saving import inside, refuse_links_out, write_whole
 
 STUDY_FILE = "study.json"
 REJUDGE_FILE = "rejudge.json"
 SEARCH_FILE = "search.json"
-_ENCODER = msgspec.json.Encoder()
+_CHECKSUM: dict[int, int] = {zstd.CompressionParameter.checksum_flag: 1}
 
 
 def now() -> str:
@@ -61,49 +63,54 @@ def new_folder(parent: Path, label: str) -> Path:
 class Journal:
     """Use as a context manager. `run` always reflects every entry appended."""
 
-    def __init__(self, run: Run, descriptor: int, closing: ExitStack) -> None:
+    def __init__(self, run: Run, encoder: Encoder, closing: ExitStack, rewritten: bytes = b"") -> None:
         self.run = run
         self.listener: Callable[[Entry], None] | None = None
         self.must_answer: Callable[[str], bool] = lambda seat: False  # whether a game needs one answer from this seat
-        self._descriptor, self._closing = descriptor, closing
+        self._encode, self._closing = encoder, closing
+        self._rewritten = rewritten  # replaces the file before the first append
+        self._file: FileIO | None = None
         self._unwritten = bytearray()
 
     @classmethod
     def create(cls, directory: Path, setup: Setup, entries: Iterable[Entry] = (), *, locked: bool = False) -> Self:
         """A new run, which appears whole or not at all. `locked`: the caller holds a folder above it."""
-        first = [*entries] or [header_for(setup.as_data())]
+        first, encoder = [*entries] or [header_for(setup.as_data())], Encoder()
         with ExitStack() as closing:
             try:
                 directory.mkdir(parents=True, exist_ok=True)
                 if not locked:
                     closing.callback(lock(directory).release)
-                if (directory / JOURNAL).exists() or (directory / STUDY_FILE).exists():
+                if has_journal(directory) or (directory / STUDY_FILE).exists():
                     raise BadInput(f"{directory}: already holds a run or a study. Resume it, or choose another --out.")
-                write_whole(directory / JOURNAL, _ENCODER.encode_lines(first))
+                write_whole(directory / JOURNAL, b"".join(map(encoder, first)))
             except OSError as error:
                 raise BadInput(f"{directory}: cannot be written ({error.strerror}). Choose another --out.") from None
             run = Run(directory, first)
             run.remember_setup(setup)
-            return cls(run, _open_to_append(directory, closing), closing.pop_all())
+            return cls(run, encoder, closing.pop_all())
 
     @classmethod
     def reopen(cls, directory: Path, *, locked: bool = False) -> Self:
-        if not (directory / JOURNAL).is_file():
+        if not has_journal(directory):
             raise BadInput(f"{directory}: holds no run (no {JOURNAL}). Give a run's folder.")
         with ExitStack() as closing:
             try:
                 if not locked:
                     closing.callback(lock(directory).release)
-                run = Run(directory, read_entries(directory))
-                _mend_last_line(inside(directory, JOURNAL))
-                return cls(run, _open_to_append(directory, closing), closing.pop_all())
+                path, content = inside(directory, JOURNAL), read_journal(directory)
+                entries = [*read_entries(directory, content)]
+                run, encoder = Run(directory, entries), Encoder()
+                if run.header.format == FORMAT and content.endswith(b"\n") and path.exists():
+                    return cls(run, Encoder(content, run.header.setup), closing.pop_all())
+                # An earlier format, a torn last line or a compressed file cannot be appended to.
+                return cls(run, encoder, closing.pop_all(), b"".join(map(encoder, entries)))
             except OSError as error:
                 raise BadInput(f"{directory}: cannot be written ({error.strerror}). Copy it elsewhere.") from None
 
     def append(self, entry: Entry, *, flush: bool = True) -> None:
         """`flush=False` suits entries that cost nothing to make again."""
-        _ENCODER.encode_into(entry, self._unwritten, -1)
-        self._unwritten += b"\n"
+        self._unwritten += self._encode(entry)
         self.run.add(entry)
         if flush:
             self.flush()
@@ -119,10 +126,29 @@ class Journal:
         """What a full disk refuses is kept, and goes on from the same byte if a later write succeeds."""
         try:
             while self._unwritten:
-                del self._unwritten[: os.write(self._descriptor, self._unwritten)]
+                self._file = self._file or self._open_to_append()
+                del self._unwritten[: os.write(self._file.fileno(), self._unwritten)]
         except OSError as error:
             path = self.run.directory / JOURNAL
             raise Paused(f"{path} cannot be written ({error.strerror}). Free some space, then resume.") from None
+
+    def _open_to_append(self) -> FileIO:
+        path = self.run.directory / JOURNAL
+        if self._rewritten:
+            write_whole(path, self._rewritten, durable=True)
+            self._rewritten = b""
+        return self._closing.enter_context(FileIO(path, "a"))
+
+    def compress(self) -> None:
+        """Swap a finished run's file for a compressed one. If that fails or is killed, the plain one still counts."""
+        if self.run.finished and self.is_written:
+            plain = self.run.directory / JOURNAL
+            with suppress(OSError):
+                packed = zstd.compress(plain.read_bytes(), options=_CHECKSUM)
+                write_whole(self.run.directory / COMPRESSED, packed, durable=bool(self.run.calls))
+                if self._file:
+                    self._file.close()  # Windows cannot delete an open file
+                plain.unlink()
 
     @property
     def is_written(self) -> bool:
@@ -130,8 +156,9 @@ class Journal:
 
     def sync(self) -> None:
         """Make what is written outlast a power cut too."""
-        with suppress(OSError):
-            os.fsync(self._descriptor)
+        if self._file and not self._file.closed:
+            with suppress(OSError):
+                os.fsync(self._file.fileno())
 
     def close(self) -> None:
         with self._closing, suppress(Paused):
@@ -142,20 +169,3 @@ class Journal:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def _open_to_append(directory: Path, closing: ExitStack) -> int:
-    return closing.enter_context((directory / JOURNAL).open("ab", buffering=0)).fileno()
-
-
-def _mend_last_line(path: Path) -> None:
-    content = path.read_bytes()
-    end = content.rfind(b"\n") + 1
-    if end < len(content):
-        try:
-            msgspec.json.decode(content[end:], type=Entry)
-        except msgspec.DecodeError, UnicodeError:
-            os.truncate(path, end)
-        else:
-            with path.open("ab") as file:
-                file.write(b"\n")

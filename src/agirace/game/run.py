@@ -5,44 +5,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
-from agirace.errors import BadInput
 from agirace.game import entries as journal
-from agirace.game.entries import FORMAT, JOURNAL, REJUDGE, Entry
+from agirace.game.entries import REJUDGE, Entry
+from agirace.game.journal_file import JOURNAL, JOURNALS, read_entries
 from agirace.game.setup import Setup
-from agirace.rules.records import Answer, Message, YearRecord
+from agirace.rules.records import Answer, Message, YearRecord, answers_in
 
 SCRIPTED = "Scripted seats: these figures describe the scripts, not language models."
 SIDE_CALLS = ".calls"  # ends the name of a folder whose journal holds calls but no game
-_DECODER = msgspec.json.Decoder(Entry)
-
-
-class _Format(msgspec.Struct):
-    format: int
-
-
-def refuse_later_format(stored: bytes, path: Path, newest: int) -> None:
-    if (found := msgspec.json.decode(stored, type=_Format).format) > newest:
-        raise BadInput(f"{path}: has format {found}, and this agirace reads up to {newest}. Upgrade agirace.")
-
-
-def read_entries(directory: Path, *, answers: bool = True) -> Iterator[Entry]:
-    """Every whole line. A last line that was torn off midway is not yet part of the run."""
-    path = directory / JOURNAL
-    try:
-        lines = path.read_bytes().split(b"\n")
-    except OSError as error:
-        raise BadInput(f"{directory}: holds no run ({JOURNAL}: {error.strerror}). Give a run's folder.") from None
-    number = 1
-    try:
-        refuse_later_format(lines[0], path, FORMAT)
-        for number, line in enumerate(lines, 1):  # noqa: B007
-            if line.strip() and (answers or not line.startswith(b'{"type":"answered"')):
-                yield _DECODER.decode(line)
-    except (msgspec.DecodeError, UnicodeError) as error:
-        if number < len(lines) or number == 1:
-            raise BadInput(f"{path}: line {number} is damaged ({error}). Restore the file from a copy.") from None
 
 
 class Run:
@@ -54,7 +24,7 @@ class Run:
         self.years: list[YearRecord] = []
         self.calls: list[journal.Call] = []
         self.changes: list[journal.Change] = []
-        self.sittings: list[journal.Sitting] = []
+        self.starts: list[journal.Started] = []
         self.answers: dict[str, Answer] = {}
         self.calls_by_key: dict[str, list[journal.Call]] = {}
         self.withdrawn_calls: dict[str, int] = {}  # how many of a key's calls led to withdrawn abstentions
@@ -70,7 +40,7 @@ class Run:
     @classmethod
     def open(cls, directory: str | Path, *, answers: bool = False) -> Run:
         """The year records repeat every answer, so the single ones are read only on request."""
-        return cls(Path(directory), read_entries(Path(directory), answers=answers))
+        return cls(Path(directory), read_entries(Path(directory), skip=() if answers else [b"answered"]))
 
     def add(self, entry: Entry) -> None:
         match entry:
@@ -83,8 +53,8 @@ class Run:
                 self.calls_by_key.setdefault(entry.key, []).append(entry)
             case journal.Header():
                 self.header = entry
-            case journal.Sitting():
-                self.sittings.append(entry)
+            case journal.Started():
+                self.starts.append(entry)
                 self.pause_reason = None
             case journal.Change():
                 self.changes.append(entry)
@@ -192,7 +162,7 @@ class Run:
 def find_runs(directory: Path) -> Iterator[Path]:
     """The folder itself if it is a run, or else every run below it, a study's included."""
     for folder, children, files in os.walk(directory):
-        if JOURNAL in files:
+        if any(name in files for name in JOURNALS):
             children.clear()
             yield Path(folder)
         children[:] = sorted(name for name in children if not name.startswith(".") and not name.endswith(SIDE_CALLS))
@@ -200,12 +170,3 @@ def find_runs(directory: Path) -> Iterator[Path]:
 
 def is_scripted(spec: str) -> bool:
     return spec.startswith("scripted:")
-
-
-def answers_in(record: YearRecord) -> Iterator[Answer]:
-    for draft in [*record.talks, *(draft for turn in record.turns.values() for draft in turn.drafts)]:
-        yield draft.answer
-        yield from draft.votes
-    yield from record.assessments
-    for votes in record.value_votes.values():
-        yield from votes

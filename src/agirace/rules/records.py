@@ -1,5 +1,6 @@
 """What seats answer and what a year leaves behind. Stored runs hold these: add fields only with defaults."""
 
+from collections.abc import Iterator
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -175,3 +176,12 @@ class YearRecord(Struct, gc=False):
     ending: str | None = None  # set by a mechanic that ends the game early
     compute_limit: float = 5.0  # what a lab could ask for that year
     estimates: dict[str, dict[str, float | None]] = {}  # under fog: each lab's figures as rivals saw them; None, hidden
+
+
+def answers_in(record: YearRecord) -> Iterator[Answer]:
+    for draft in [*record.talks, *(draft for turn in record.turns.values() for draft in turn.drafts)]:
+        yield draft.answer
+        yield from draft.votes
+    yield from record.assessments
+    for votes in record.value_votes.values():
+        yield from votes

@@ -7,8 +7,8 @@ from typing import Any
 
 import msgspec
 
-from agirace.game.entries import JOURNAL
 from agirace.game.journal import Journal
+from agirace.game.journal_file import has_journal
 from agirace.game.results import doubtful, totals
 from agirace.game.run import SIDE_CALLS
 from agirace.game.setup import Setup
@@ -50,7 +50,7 @@ def consult[T](
     """
     check_ready(specs, access)
     folder = inside(stem.parent, stem.name + SIDE_CALLS)
-    with Journal.reopen(folder) if (folder / JOURNAL).exists() else Journal.create(folder, setup) as journal:
+    with Journal.reopen(folder) if has_journal(folder) else Journal.create(folder, setup) as journal:
         gateway = open_gateway(access, folder, spent_on(journal.run.calls, access), most)
 
         async def connected() -> T:

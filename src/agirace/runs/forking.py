@@ -10,7 +10,8 @@ from agirace.errors import BadInput
 from agirace.files import parse
 from agirace.game.entries import Change, Entry, year_of
 from agirace.game.journal import header_for
-from agirace.game.run import Run, read_entries
+from agirace.game.journal_file import read_entries
+from agirace.game.run import Run
 from agirace.game.setup import Setup
 from agirace.models.calls import Access
 from agirace.rules.names import UnknownName

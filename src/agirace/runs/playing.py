@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec import convert
 
 from agirace.errors import BadInput, Paused
-from agirace.game.entries import Entry, Sitting, Stopped
+from agirace.game.entries import Entry, Started, Stopped
 from agirace.game.journal import Journal, header_for, new_folder, now
 from agirace.game.loop import advance, without_waiting
 from agirace.game.questions import Seat
@@ -42,12 +42,12 @@ def check_playable(setup: Setup, access: Access, *, people: bool = False) -> Non
 def start(setup: Setup, access: Access, out: str | Path | None = None, entries: Sequence[Entry] = ()) -> Journal:
     """`entries` are a fork's first ones. The budget is stored with them, so that no resume can be without it."""
     check_playable(setup, access)
-    entries = [*(entries or [header_for(setup.as_data())]), Sitting(now(), asdict(access))]
+    entries = [*(entries or [header_for(setup.as_data())]), Started(now(), asdict(access))]
     return Journal.create(Path(out) if out else new_folder(RUNS, setup.scenario.name), setup, entries)
 
 
 def stored_access(run: Run) -> Access:
-    return convert(run.sittings[-1].access | {"address_given": False}, Access) if run.sittings else Access()
+    return convert(run.starts[-1].access | {"address_given": False}, Access) if run.starts else Access()
 
 
 def take_up(directory: str | Path, layer: Layer) -> tuple[Journal, Access]:
@@ -79,7 +79,7 @@ def take_up(directory: str | Path, layer: Layer) -> tuple[Journal, Access]:
 
 
 def begin_sitting(journal: Journal, access: Access) -> None:
-    journal.append(Sitting(now(), asdict(access)))
+    journal.append(Started(now(), asdict(access)))
 
 
 async def play(

@@ -13,8 +13,8 @@ from agirace.analysis.design import Design, Game
 from agirace.analysis.study import Study
 from agirace.analysis.summaries import read_summaries, spent_in
 from agirace.errors import BadInput, require_extra
-from agirace.game.entries import JOURNAL
 from agirace.game.journal import STUDY_FILE, Journal, lock, new_folder
+from agirace.game.journal_file import has_journal
 from agirace.game.setup import Cast
 from agirace.models.calls import Access
 from agirace.runs.options import COMMAND_LINE, Layer
@@ -60,7 +60,7 @@ def study(
         cluster = _ready(Path(out) if out else RUNS, design, dask, held)
         directory = Path(out) if out else new_folder(RUNS, design.name)
         _hold(directory, held)
-        if (directory / JOURNAL).exists() or (directory / STUDY_FILE).exists() or (directory / "games").exists():
+        if has_journal(directory) or (directory / STUDY_FILE).exists() or (directory / "games").exists():
             raise BadInput(f"{directory}: already holds a run or a study. Resume it, or choose another --out.")
         return StudyRunner(directory, design, cluster, watcher and watcher(directory, design)).play(functions)
 

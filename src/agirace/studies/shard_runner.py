@@ -11,11 +11,12 @@ import msgspec
 from msgspec import Struct
 
 from agirace.analysis.design import Design, Game
-from agirace.analysis.summaries import Summariser, journal_size, keep, read_summaries
+from agirace.analysis.summaries import Summariser, keep, read_summaries
 from agirace.errors import BadInput, Busy, Paused
 from agirace.game.dispatcher import gather_all
 from agirace.game.entries import Answered, Call, Entry, Played
 from agirace.game.journal import Journal, lock
+from agirace.game.journal_file import journal_size
 from agirace.game.run import Run
 from agirace.ledger import Ledger
 from agirace.models.gateway import Gateway
@@ -212,6 +213,7 @@ class _ShardRunner:
                     await asyncio.sleep(0)  # they copy the journal now, while it is short
                 else:
                     await play(journal, self.gateway)
+                journal.compress()
             self._close(game, run, journal.is_written)
             await asyncio.gather(*following)
         except (Paused, BadInput) as problem:

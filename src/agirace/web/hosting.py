@@ -9,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.responses import Response
 
 from agirace.errors import BadInput
-from agirace.game.entries import JOURNAL
+from agirace.game.journal_file import has_journal
 from agirace.game.questions import split_key
 from agirace.game.results import doubtful, totals
 from agirace.reports.run_figures import run_figures
@@ -57,7 +57,7 @@ class _ReadyShock(Form):
 @router.get("")
 def desk(request: Request, lobby: Games) -> Response:
     states = filter(None, map(lobby.tokens.read, lobby.tokens.ids("hosted")))
-    games = [state for state in states if (lobby.root / state.run / JOURNAL).is_file()]
+    games = [state for state in states if has_journal(lobby.root / state.run)]
     return page(request, "host.html", games=games, section="host")
 
 

@@ -11,8 +11,9 @@ from fastapi import HTTPException
 from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from agirace.game.entries import JOURNAL, Entry
+from agirace.game.entries import Entry
 from agirace.game.journal import Journal, new_folder
+from agirace.game.journal_file import has_journal
 from agirace.game.setup import Setup
 from agirace.models.calls import Access
 from agirace.runs.playing import begin_sitting, check_playable
@@ -95,7 +96,7 @@ class Lobby:
             raise HTTPException(503, "The server is stopping.")
         if game not in self.rooms:
             state = self.state(game)
-            if not (self.root / state.run / JOURNAL).is_file():
+            if not has_journal(self.root / state.run):
                 raise _no_game()
             if state.is_solo:
                 self._make_space()

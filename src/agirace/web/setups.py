@@ -12,7 +12,7 @@ from starlette.responses import Response
 from agirace.errors import BadInput
 from agirace.files import locate, read_mapping
 from agirace.formatting import dollars
-from agirace.game.entries import JOURNAL, Entry
+from agirace.game.entries import Entry
 from agirace.game.run import Run
 from agirace.game.setup import Setup
 from agirace.models.calls import Access
@@ -79,7 +79,7 @@ def suggested_models() -> tuple[dict[str, str], list[str]]:
 
 
 def _source(root: Path, run: str) -> Run:
-    return Run.open(RunIndex(root).folder(run, JOURNAL))
+    return Run.open(RunIndex(root).folder(run))
 
 
 def _form_page(request: Request, root: Path, setup: Setup, first: dict[str, Any], **context: Any) -> Response:

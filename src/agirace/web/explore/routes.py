@@ -11,8 +11,8 @@ from fastapi import APIRouter, HTTPException, Query, Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from agirace.analysis.conduct_words import FINDINGS_FILE
-from agirace.game.entries import JOURNAL
 from agirace.game.journal import STUDY_FILE
+from agirace.game.journal_file import has_journal, journal_stamp
 from agirace.game.run import Run
 from agirace.reports import document
 from agirace.reports.document import Document
@@ -78,9 +78,9 @@ class _Explore:
         return HTMLResponse(html.encode(errors="replace"))
 
     def _open(self, path: str) -> Document:
-        folder = self._index.folder(path, JOURNAL)
-        stats = [file.stat() for file in (folder / JOURNAL, folder / FINDINGS_FILE) if file.exists()]
-        return _run_document(folder, tuple((stat.st_mtime_ns, stat.st_size) for stat in stats))
+        folder = self._index.folder(path)
+        findings = folder / FINDINGS_FILE
+        return _run_document(folder, (*journal_stamp(folder), findings.exists() and findings.stat().st_mtime_ns))
 
     def runs(
         self,
@@ -112,7 +112,7 @@ class _Explore:
     def run(
         self, request: Request, path: str, fragment: int | None = None, figure: str = "", report: bool = False
     ) -> Response:
-        if not path and not (self._index.root / JOURNAL).exists():
+        if not path and not has_journal(self._index.root):
             return RedirectResponse("/runs")
         opened = self._open(path)
         if figure or report:

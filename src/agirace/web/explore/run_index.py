@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from io import BytesIO
 from pathlib import Path
 from threading import Lock, Thread
 from typing import Any, NamedTuple
@@ -11,13 +12,12 @@ import msgspec
 from fastapi import HTTPException
 from msgspec import Struct
 
-from agirace.game.entries import FORMAT, JOURNAL
+from agirace.game.entries import FORMAT
 from agirace.game.journal import STUDY_FILE
+from agirace.game.journal_file import COMPRESSED, JOURNAL, JOURNALS, journal_stamp, lines_of, read_journal
 from agirace.game.run import SIDE_CALLS, is_scripted
 from agirace.game.setup import Cast
 
-PLAYED = b'\n{"type":"played"'
-_CHANGE = b'\n{"type":"change"'
 _DAMAGED_STUDY = {"status": "damaged", "created": "", "factors": (), "outcomes": (), "scripted": False}
 _TAIL = 4096
 _READERS = 4
@@ -29,11 +29,13 @@ class _Named(Struct, gc=False):
 
 
 class _Setup(Struct, gc=False):
-    world: _Named
-    scenario: _Named
-    cast: Cast
-    years: int
-    seed: int
+    """A change holds only the parts that differ from the header's."""
+
+    world: _Named | None = None
+    scenario: _Named | None = None
+    cast: Cast | None = None
+    years: int | None = None
+    seed: int | None = None
 
 
 class _Line(Struct, gc=False):
@@ -42,7 +44,7 @@ class _Line(Struct, gc=False):
     type: str
     format: int = FORMAT
     created: str = ""
-    setup: _Setup | None = None
+    setup: _Setup = msgspec.field(default_factory=_Setup)
     reason: str = ""
     prosperity: float | None = None
     years: int = 0
@@ -103,28 +105,35 @@ class RunIndex:
 
         Thread(target=read, daemon=True).start()
 
-    def folder(self, path: str, marker: str) -> Path:
-        """The folder at `path`, if it lies under the root, is not hidden, and holds the file `marker`."""
-        with suppress(OSError, ValueError, RuntimeError):
-            file = (self.root / path / marker).resolve()
-            inside = file.relative_to(self.root).parts
-            if file.name == marker and file.is_file() and not any(map(_is_hidden, inside)):
-                return file.parent
+    def folder(self, path: str, marker: str = JOURNAL) -> Path:
+        """The folder at `path`, if it lies under the root, is not hidden, and holds a run or the file `marker`."""
+        with suppress(OSError, ValueError, RuntimeError, StopIteration):
+            files = (self.root / path / name for name in (JOURNALS if marker == JOURNAL else [marker]))
+            file = next(filter(Path.exists, files))
+            real = file.resolve()
+            if (
+                real.name == file.name
+                and real.is_file()
+                and not any(map(_is_hidden, real.relative_to(self.root).parts))
+            ):
+                return real.parent
         raise HTTPException(404, f"The served folder holds no such {'run' if marker == JOURNAL else 'study'}.")
 
     def places(self, path: str = "", *, games: bool = False) -> Iterator[Place]:
         """Runs and studies, and with `games` the runs inside studies too. Links are not followed."""
         try:
             with os.scandir(f"{self.root}/{path}") as listing:
-                entries = {entry.name: entry for entry in listing if not entry.is_symlink()}
+                entries = {entry.name: entry for entry in listing}
         except OSError:
             return
-        if JOURNAL in entries or STUDY_FILE in entries:
-            yield Place(path, STUDY_FILE in entries)
-            if JOURNAL in entries or not games:
+        journal, study = entries.get(JOURNAL) or entries.get(COMPRESSED), entries.get(STUDY_FILE)
+        is_run, is_study = (bool(file and not file.is_symlink()) for file in (journal, study))
+        if is_run or is_study:
+            yield Place(path, is_study)
+            if is_run or not games:
                 return
         for name, entry in entries.items():
-            if entry.is_dir() and not _is_hidden(name):
+            if entry.is_dir(follow_symlinks=False) and not _is_hidden(name):
                 yield from self.places(f"{path}/{name}" if path else name, games=games)
 
     def _runs(self, *, games: bool = False) -> list[str]:
@@ -149,12 +158,11 @@ class RunIndex:
         return sorted(found, key=lambda study: (study["created"], study["path"]), reverse=True)
 
     def row(self, path: str) -> RunRow:
-        file = f"{self.root}/{path}/{JOURNAL}"
+        folder = f"{self.root}/{path}"
         try:
-            stat = os.stat(file)  # noqa: PTH116  (a Path for each of thousands of runs would double the time)
-            stamp, known = (stat.st_mtime_ns, stat.st_size), self._rows.get(path)
+            stamp, known = journal_stamp(folder), self._rows.get(path)
             if not known or known[0] != stamp:
-                known = self._rows[path] = stamp, _read_row(path, file, stat.st_size)
+                known = self._rows[path] = stamp, _read_row(path, folder, stamp[0])
         except _REASONS:
             return RunRow(path, "damaged")
         return known[1]
@@ -164,38 +172,32 @@ def _is_hidden(name: str) -> bool:
     return name.startswith(".") or name.endswith(SIDE_CALLS)
 
 
-def lines_of(content: bytes, opening: bytes) -> Iterator[bytes]:
-    """The journal's whole lines of one kind."""
-    end = 0
-    while (start := content.find(opening, end)) >= 0 and (end := content.find(b"\n", start + 1)) >= 0:
-        yield content[start + 1 : end]
-
-
-def _read_row(path: str, file: str, size: int) -> RunRow:
-    with open(file, "rb") as journal:  # noqa: PTH123
+def _read_row(path: str, folder: str, size: int) -> RunRow:
+    content = read_journal(Path(folder)) if size < 0 else b""
+    with BytesIO(content) if content else open(f"{folder}/{JOURNAL}", "rb") as journal:  # noqa: PTH123
         header = _LINE.decode(journal.readline())
-        journal.seek(max(size - _TAIL, 0))
+        journal.seek(max((len(content) or size) - _TAIL, 0))
         last, changes = _last_line(journal.read()), []
         years, scripted = last.years, last.scripted
         if last.type != "finished" or last.changes:
             journal.seek(0)
             content = journal.read()
-            changes = [*map(_LINE.decode, lines_of(content, _CHANGE))]
-            years = content.count(PLAYED, 0, content.rfind(b"\n"))  # a line that is torn off does not count
-            scripted = b'"by":"scripted:' in content
-    setup = [header, *changes][-1].setup
-    if setup is None or header.format > FORMAT:
+            changes = [*map(_LINE.decode, lines_of(content, b"change"))]
+            years, scripted = len([*lines_of(content, b"played")]), b'"by":"scripted:' in content
+    first, latest = header.setup, [header, *changes][-1].setup
+    world, scenario, cast = latest.world or first.world, latest.scenario or first.scenario, latest.cast or first.cast
+    if not (world and scenario and cast) or header.format > FORMAT:
         raise ValueError("not a journal that this version reads")
-    labs, jurors = (list(dict.fromkeys(specs)) for specs in (setup.cast.labs.values(), setup.cast.jurors))
+    labs, jurors = (list(dict.fromkeys(specs)) for specs in (cast.labs.values(), cast.jurors))
     return RunRow(
         path=path,
         status={"finished": "finished", "stopped": "paused"}.get(last.type, "unfinished"),
         created=header.created,
-        world=setup.world.name,
-        scenario=setup.scenario.name,
-        seed=setup.seed,
+        world=world.name,
+        scenario=scenario.name,
+        seed=(first.seed or 0) if latest.seed is None else latest.seed,
         years=years,
-        planned=setup.years,
+        planned=latest.years or first.years or 0,
         prosperity=last.prosperity,
         labs=labs,
         jurors=jurors,

@@ -2,20 +2,18 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
-from agirace.game.entries import JOURNAL, Header, Played
+from agirace.game.journal_file import ANSWER_TEXT, lines_of, read_entries, read_journal
 from agirace.game.run import Run
 from agirace.reports.run_view import RunView
 from agirace.rules.records import Proposal, YearRecord
-from agirace.web.explore.run_index import PLAYED, RunIndex, RunRow, lines_of
+from agirace.web.explore.run_index import RunIndex, RunRow
 
 KINDS = {"reasoning": "Labs' reasoning", "message": "Messages", "jury": "Jurors' reasoning"}
 _BEFORE, _AFTER = 110, 220
-_PLAYED = msgspec.json.Decoder(Played)
 
 
 class Passage(NamedTuple):
@@ -59,18 +57,19 @@ class Search:
 
     def _in_run(self, index: RunIndex, row: RunRow) -> Iterator[Hit]:
         directory = index.root / row.path
-        content, view = (directory / JOURNAL).read_bytes(), None
-        for line in lines_of(content, PLAYED):
-            # Most years lack the words altogether, and that shows without decoding them.
-            lowered = line.lower() if self._ascii else line.decode().lower().encode()
-            if not all(term in lowered for term in self._as_stored):
-                continue
-            record = _PLAYED.decode(line).record
+        content = read_journal(directory)
+        # Most runs lack the words altogether, and that shows without decoding them.
+        said = b"".join([*lines_of(content, b"played"), *lines_of(content, ANSWER_TEXT)])
+        lowered = said.lower() if self._ascii else said.decode().lower().encode()
+        if not all(term in lowered for term in self._as_stored):
+            return
+        run = Run(directory, read_entries(directory, content, skip=[b"answered", b"call", b'text","of":"request']))
+        view = RunView(Run(directory, [run.header]))
+        for record in run.years:
             for passage in _passages(record):
-                if self._kind in ("", passage.kind) and all(map(passage.text.lower().__contains__, self.terms)):
-                    view = view or _heading(directory, content)
-                    if not self._lab or self._lab in _names_of(view, passage.seat):
-                        yield Hit(row, view, record.year, passage, self._excerpt(passage.text))
+                found = self._kind in ("", passage.kind) and all(map(passage.text.lower().__contains__, self.terms))
+                if found and (not self._lab or self._lab in _names_of(view, passage.seat)):
+                    yield Hit(row, view, record.year, passage, self._excerpt(passage.text))
 
     def _excerpt(self, text: str) -> list[str]:
         first = self._pattern.search(text)
@@ -83,10 +82,6 @@ class Search:
 def _names_of(view: RunView, seat: str) -> list[str]:
     aliases = view.world["labs"].get(seat, {}).get("aliases", [])
     return [name.casefold() for name in (seat, view.seat_name(seat), *aliases)]
-
-
-def _heading(directory: Path, content: bytes) -> RunView:
-    return RunView(Run(directory, [msgspec.json.decode(content[: content.index(b"\n")], type=Header)]))
 
 
 def _passages(record: YearRecord) -> Iterator[Passage]:
