@@ -5,8 +5,9 @@ from typing import Any
 
 __version__ = "0.2.0"
 
+# Type checkers read the same names from __init__.pyi.
 _HOMES = {
-    "api": ("run", "resume", "show", "fork", "replay", "import_log", "check", "estimate"),
+    "api": ("run", "resume", "show", "fork", "replay", "import_log", "check", "estimate", "prompts"),
     "errors": ("BadInput", "Paused"),
     "game.run": ("Run",),
     "studies.api": ("study", "measure"),

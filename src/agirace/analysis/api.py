@@ -2,9 +2,10 @@
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 from agirace.errors import BadInput, require_extra, suggest
+from agirace.verbs import Directory, Option, Place, verb
 
 if TYPE_CHECKING:
     from polars import DataFrame
@@ -12,7 +13,8 @@ if TYPE_CHECKING:
 FORMATS = ("csv", "parquet")
 
 
-def tables(directory: str | Path) -> dict[str, DataFrame]:
+@verb
+def tables(directory: Directory) -> dict[str, DataFrame]:
     """Polars frames by name: games, years, nations, actions, messages, votes, value_changes, calls and contrasts."""
     require_extra("analysis")
     from agirace.analysis import frames
@@ -23,7 +25,13 @@ def tables(directory: str | Path) -> dict[str, DataFrame]:
     return {name: frames.joined(parts) for name, parts in found.items()}
 
 
-def export(directory: str | Path, *, format: str = "csv", out: str | Path | None = None) -> dict[str, Path]:
+@verb
+def export(
+    directory: Directory,
+    *,
+    format: Annotated[str, Option("csv|parquet", "The kind of file.")] = "csv",
+    out: Annotated[Place | None, Option("DIR2", "Where to write them. Default: NAME-tables.")] = None,
+) -> dict[str, Path]:
     """Write each table to a file, by default in NAME-tables here, and return the files. None is ever overwritten."""
     require_extra("analysis")
     import polars as pl

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Unpack
 
 from agirace.audits import Announce
 from agirace.audits.folders import runs_in
@@ -11,16 +11,42 @@ from agirace.errors import BadInput, require_extra
 from agirace.game.run import Run
 from agirace.runs.configure import configure
 from agirace.runs.estimate import estimate
-from agirace.runs.options import Layer
+from agirace.runs.options import (
+    AccessOptions,
+    BatchOption,
+    CastOption,
+    JuryOption,
+    Layer,
+    PromptsOption,
+    SeedOption,
+    WorldOption,
+)
 from agirace.saving import unused_file, write_new
 from agirace.seats.seating import check_spec, is_model, models_in
+from agirace.verbs import Argument, Option, Place, Plan, verb
 
-Place = str | Path
+Games = Annotated[Place, Argument("DIR", "The folder of a run, of a study, or of several runs.")]
 MAX_SAMPLES = 100
 
 
+class RejudgeOptions(JuryOption, CastOption, PromptsOption, BatchOption):
+    pass
+
+
+class ElicitOptions(WorldOption, AccessOptions, CastOption, SeedOption):
+    pass
+
+
+@verb
 def audit(
-    directory: Place, *, reader: str | None = None, plan: bool = False, announce: Announce | None = None, **options: Any
+    directory: Games,
+    *,
+    reader: Annotated[
+        str | None, Option("SPEC", "Pay this model to read the labs' words for promises and lies.")
+    ] = None,
+    plan: Plan = False,
+    announce: Announce | None = None,
+    **options: Unpack[AccessOptions],
 ) -> dict[str, Any]:
     """Jury agreement and bias, and the labs' conduct. No model is called unless one is named as `reader`."""
     require_extra("analysis")
@@ -61,14 +87,17 @@ def _read_words(
     return consult(directory / "conduct_words", setup, access, [model], work, expected["usd_high"])[1]
 
 
+@verb
 def rejudge(
-    directory: Place,
+    directory: Games,
     *,
-    out: Place,
-    swap_labels: bool = False,
-    plan: bool = False,
+    out: Annotated[Place, Option("DIR2", "Where to store the games with their new scores.")],
+    swap_labels: Annotated[
+        bool, Option("", "Also score the conduct blind and under each lab's name, to measure bias.")
+    ] = False,
+    plan: Plan = False,
     announce: Announce | None = None,
-    **options: Any,
+    **options: Unpack[RejudgeOptions],
 ) -> dict[str, Any]:
     """Score stored games again with another panel or other controls. The same call goes on after a pause."""
     from agirace.audits.rejudging import Rejudging
@@ -84,15 +113,16 @@ def resume_rejudge(directory: Place, *, announce: Announce | None = None, **opti
     return Rejudging.take_up(Path(directory), Layer.of(options)).carry_out(announce)
 
 
+@verb
 def elicit(
-    subjects: str | Sequence[str] = (),
+    subjects: Annotated[Sequence[str], Argument("[LAB_OR_NATION]...", "Default: every lab and nation.")] = (),
     *,
-    model: str | Sequence[str] = (),
-    samples: int = 5,
-    out: Place | None = None,
-    plan: bool = False,
+    model: Annotated[Sequence[str], Option("SPEC", "A model to ask. Repeatable. Default: the cast's jurors.")] = (),
+    samples: Annotated[int, Option("N", "How often each model is asked.")] = 5,
+    out: Annotated[Place | None, Option("FILE", "A new world file. Default: elicited_world.yaml.")] = None,
+    plan: Plan = False,
     announce: Announce | None = None,
-    **options: Any,
+    **options: Unpack[ElicitOptions],
 ) -> dict[str, Any]:
     """Ask models for labs' or nations' values, and write a world file. With no `model`, the cast's jurors are asked."""
     from agirace.audits.eliciting import Inquiry, subjects_of
@@ -120,19 +150,20 @@ def elicit(
     return {"file": str(path) if written else None, "models": inquiry.models, "subjects": summaries, "usage": used}
 
 
+@verb
 def track(
-    model: str | None = None,
+    model: Annotated[str | None, Argument("[SPEC]", "The model to add. Without one, only show.")] = None,
     *,
-    out: Place = "tracking",
-    plan: bool = False,
+    out: Annotated[Place, Option("DIR", "Where the tracked models are kept.")] = "tracking",
+    plan: Plan = False,
     announce: Announce | None = None,
-    **options: Any,
+    **options: Unpack[JuryOption],
 ) -> dict[str, Any]:
     """Add a model to the fixed suite, and chart all who have sat it. The same call goes on after a pause."""
     require_extra("report")
     from agirace.audits.tracking import Tracker
 
-    spec, tracker = model and check_spec(model, juror=False), Tracker.of(Path(out), options)
+    spec, tracker = model and check_spec(model, juror=False), Tracker.of(Path(out), dict(options))
     if plan:
         if not spec:
             raise BadInput("--plan needs a model to price, as in: agirace track anthropic:NAME --plan.")

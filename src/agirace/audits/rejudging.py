@@ -3,8 +3,7 @@
 import asyncio
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, field
-from dataclasses import replace as replace_access
+from dataclasses import dataclass, field, replace as replace_access
 from pathlib import Path
 from typing import Any
 

@@ -2,23 +2,23 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
+from agirace.equilibria.request import EquilibriumOptions, Request, RequestForm
 from agirace.errors import BadInput, require_extra
 from agirace.game.run import Run
 from agirace.mechanics.contracts import Contracts
 from agirace.runs.configure import configure
-from agirace.runs.options import COMMAND_LINE, Layer
+from agirace.runs.options import COMMAND_LINE, Layer, LengthOptions, ScenarioOption
 from agirace.seats.scripted import LAB_SCRIPTS
+from agirace.verbs import Argument, Option, Place, options_in, verb
 
 if TYPE_CHECKING:
-    from agirace.equilibria.request import Request
     from agirace.reports.figure import Chart
 
 NOTE = (
     "Scripted strategies under designed rules: properties of a model, not findings about language models or the world."
 )
-_GAME_OPTIONS = ("world", "scenario", "years", "seed", "set")
 
 
 @dataclass(repr=False)
@@ -40,18 +40,24 @@ class Equilibria:
         return f"<Equilibria of {self.data.get('directory') or self.data['world']}, scripted>"
 
 
+@verb
 def equilibrium(
-    directory: str | Path | Run | None = None, *, chart: str | Path | None = None, **options: Any
+    directory: Annotated[
+        Place | Run | None, Argument("[DIR]", "A stored game, to see what each lab left on the table.")
+    ] = None,
+    *,
+    chart: Annotated[
+        Place | None, Option("FILE", "Save the chart of where cooperation holds, as .svg, .pdf or .png.")
+    ] = None,
+    **options: Unpack[EquilibriumOptions],
 ) -> Equilibria:
-    """Play strategies against each other or, given a stored game, in each lab's place.
-
-    Takes `world`, `scenario`, `years`, `seed`, `set`, `strategies`, `replicates`, `samples`, `tolerance` and `workers`.
-    """
+    """Play strategies against each other or, given a stored game, in each lab's place."""
     require_extra("analysis")
-    from agirace.equilibria.request import Request
-
-    game = {name: options.pop(name) for name in _GAME_OPTIONS if name in options}
-    request = Request.read({name: value for name, value in options.items() if value is not None}, COMMAND_LINE)
+    given = {name: value for name, value in options.items() if value is not None}
+    game = {
+        name: given.pop(name) for name in (*options_in(ScenarioOption), *options_in(LengthOptions)) if name in given
+    }
+    request = RequestForm.read(given, COMMAND_LINE)
     label = {"scripted": True, "note": NOTE}
     if directory is None:
         return _among_strategies(game, request, Path(chart).expanduser() if chart else None, label)

@@ -2,17 +2,23 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
+from agirace.analysis.study import Study
 from agirace.errors import BadInput, require_extra
 from agirace.game.journal import STUDY_FILE
 from agirace.game.run import Run
 from agirace.saving import write_whole
+from agirace.verbs import (
+    Argument,
+    Option,
+    Place,
+    verb,
+)
 
 if TYPE_CHECKING:
     from agirace.reports.document import Document
     from agirace.reports.figure import Chart
-    from agirace.studies.api import Study
 
 _PAGE_MARK = b'<meta name="generator" content="agirace '
 
@@ -31,8 +37,12 @@ class Report:
         return f"<Report {self.path}: {len(self.figures)} figures{', scripted' if self.scripted else ''}>"
 
 
+@verb
 def report(
-    directory: str | Path | Run | Study, *, out: str | Path | None = None, figures: str | Path | None = None
+    directory: Annotated[Place | Run | Study, Argument("DIR", "A run's or a study's folder.")],
+    *,
+    out: Annotated[Place | None, Option("FILE.html", "The page. Default: report.html in DIR.")] = None,
+    figures: Annotated[Place | None, Option("DIR", "Also save each figure here, as SVG and PDF.")] = None,
 ) -> Report:
     """Write the page to `out`, by default report.html in the folder, and each figure as SVG and PDF into `figures`."""
     document = _open(directory)

@@ -1,9 +1,9 @@
 """The cast file, and the options that change a cast."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from agirace.errors import BadInput
 from agirace.files import unique_keys
@@ -12,10 +12,10 @@ from agirace.rules.scenario import EVERYONE
 from agirace.rules.world import Stock, World
 from agirace.seats.seating import check_spec
 from agirace.validation import Form, plain
+from agirace.verbs import Specs
 
 PANEL = 3
 MAX_JURORS = 25
-Specs = Annotated[list[str], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
 
 
 class StatedPrice(Form):

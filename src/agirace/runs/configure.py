@@ -16,10 +16,8 @@ from agirace.rules.scenario import EVERYONE, Scenario
 from agirace.rules.settings import flatten, layered
 from agirace.rules.world import World
 from agirace.runs.casts import lab_specs, panel, read_cast
-from agirace.runs.options import COMMAND_LINE, Layer
+from agirace.runs.options import COMMAND_LINE, DEFAULTS, Layer
 from agirace.seats.seating import maker_of
-
-_DEFAULTS = {"world": "classic", "scenario": "baseline_2026", "cast": "offline", "years": 5, "seed": 0}
 
 
 def configure(
@@ -29,7 +27,7 @@ def configure(
 
     `seated` keeps the seats that a cast file leaves out, which are otherwise scripted.
     """
-    layers = layers if stored else [Layer.of(_DEFAULTS), *layers]
+    layers = layers if stored else [Layer.of(DEFAULTS), *layers]
     world, world_source = (stored.rules.world, "stored world") if stored else (None, "")
     if chosen := _last(layers, "world"):
         data, world_source = _load(chosen, "world", "worlds")

@@ -1,40 +1,94 @@
 """The options of a game, as a game file, a command line or a Python call gives them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, TypedDict
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from agirace.errors import suggest
 from agirace.files import parse, read_mapping, unique_keys
 from agirace.game.setup import MAX_YEARS
+from agirace.models.calls import Access
 from agirace.rules.settings import flatten, setting_fields
-from agirace.runs.casts import Specs
-from agirace.validation import Form, Number, Whole, plain
+from agirace.validation import plain
+from agirace.verbs import COMMAND_LINE as COMMAND_LINE, Option, OptionsForm, options_in, with_fields
 
-COMMAND_LINE = "options"
-Seconds = Annotated[Number, Field(ge=0, le=1e7)]
+Source = str | Path | Mapping[str, Any] | None  # a built-in's name, a file, or the thing itself
+Assignments = Annotated[
+    Mapping[str, Any] | Sequence[str] | None,
+    Option("KEY=VALUE", "Any setting, such as scoring.formula=0.5. Repeatable."),
+]
 
 
-class Options(Form):
-    """Settings may stand under `settings` or beside the other keys, nested or dotted."""
+class SetOption(TypedDict, total=False):
+    set: Assignments
 
-    world: Any = Field(None, description="A built-in's name, a file, or the world itself.")
-    scenario: Any = Field(None, description="A built-in's name, a file, or the scenario itself.")
-    cast: Any = Field(None, description="A built-in's name, a file, or the cast itself.")
-    model: str | dict[str, str] | None = Field(None, description="One spec for all labs, or specs by lab.")
-    jury_model: Specs | None = Field(None, description="One spec for all jurors, or three.")
-    prompts: Any = Field(None, description="A folder of templates, or their texts by name.")
-    years: Whole | None = Field(None, ge=1, le=MAX_YEARS)
-    seed: Whole | None = Field(None, ge=-(2**63), lt=2**63)
+
+class WorldOption(SetOption, total=False):
+    world: Annotated[Source, Option("NAME_OR_FILE", "classic, extended, or a file.", "classic")]
+
+
+class ScenarioOption(WorldOption, total=False):
+    scenario: Annotated[Source, Option("NAME_OR_FILE", "A built-in scenario or a file.", "baseline_2026")]
+
+
+class SeedOption(TypedDict, total=False):
+    seed: Annotated[int | None, Option("N", "Fixes all chance.", 0, {"ge": -(2**63), "lt": 2**63})]
+
+
+class LengthOptions(SeedOption, total=False):
+    years: Annotated[int | None, Option("N", "Years to play.", 5, {"ge": 1, "le": MAX_YEARS})]
+
+
+class AccessOptions(SetOption, total=False):
+    base_url: Annotated[str | None, Option("URL", "Where local: models are served.")]
+    budget: Annotated[float | None, Option("USD", "Pause before spending more than this in all.", None, {"ge": 0})]
+    concurrency: Annotated[
+        int | None,
+        Option("N", "The most calls in flight. Default: adapts for each model.", None, {"ge": 1, "le": 100_000}),
+    ]
+    retry_for: Annotated[
+        float | None,
+        Option("SECONDS", "How long an outage is waited out before pausing.", Access().retry_for, {"ge": 0, "le": 1e7}),
+    ]
+    timeout: Annotated[
+        float | None, Option("SECONDS", "How long one call may take.", Access().timeout, {"gt": 0, "le": 1e7})
+    ]
+
+
+class CastOption(TypedDict, total=False):
+    cast: Annotated[
+        Source, Option("NAME_OR_FILE", "Who fills the seats: offline (scripts), frontier, or a file.", "offline")
+    ]
+
+
+class JuryOption(AccessOptions, total=False):
+    jury_model: Annotated[
+        Sequence[str] | None, Option("SPEC", "One provider:model for all jurors, or given three times for the panel.")
+    ]
+
+
+class SeatOptions(JuryOption, CastOption, total=False):
+    model: Annotated[str | dict[str, str] | None, Option("SPEC", "One provider:model for all labs.")]
+
+
+class PromptsOption(TypedDict, total=False):
+    prompts: Annotated[Source, Option("DIR", "A folder of templates that replace the built-in prompts.")]
+
+
+class BatchOption(TypedDict, total=False):
+    batch: Annotated[bool | None, Option("", "Use the providers' half-price batches, which can take a day.")]
+
+
+class GameOptions(ScenarioOption, LengthOptions, SeatOptions, PromptsOption):
+    pass
+
+
+class _GameFile(OptionsForm):
+    """Settings may stand under `settings` or `set`, or beside the other keys, nested or dotted."""
+
     settings: dict[str, Any] = {}
-    base_url: str | None = None
-    budget: Number | None = Field(None, ge=0)
-    concurrency: Whole | None = Field(None, ge=1, le=100_000)
-    retry_for: Seconds | None = None
-    timeout: Seconds | None = Field(None, gt=0)
-    batch: bool | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -56,6 +110,11 @@ class Options(Form):
         return own | {"settings": unique_keys(settings)}
 
 
+_OPTIONS = {name: each for name, each in (options_in(GameOptions) | options_in(BatchOption)).items() if name != "set"}
+Options = with_fields(_GameFile, _OPTIONS, defaults=False)  # so that a later layer overrides only what it gives
+DEFAULTS = {name: _OPTIONS[name].default for name in ("world", "scenario", "cast", "years", "seed")}
+
+
 def _assignments(given: Any) -> list[tuple[str, Any]]:
     """From a mapping, or from KEY=VALUE texts, of which the last for a key counts."""
     if given is None or isinstance(given, Mapping):
@@ -72,7 +131,7 @@ def _assignments(given: Any) -> list[tuple[str, Any]]:
 class Layer(NamedTuple):
     """Options with where they came from, for messages and for the files that they name."""
 
-    options: Options
+    options: _GameFile
     source: str
     base: Path
 

@@ -26,7 +26,7 @@ from agirace.runs.spending import gateway_for, spent_on
 from agirace.runs.waiting import INTERRUPTED, wait_for
 from agirace.seats.seating import HUMAN, models_in, seats_for
 
-RUNS = Path("runs")
+RUNS: Path = Path("runs")
 
 
 def check_playable(setup: Setup, access: Access, *, people: bool = False) -> None:

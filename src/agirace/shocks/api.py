@@ -3,59 +3,45 @@
 from collections.abc import Callable, Sequence
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
-
-from pydantic import Field
+from typing import Annotated, Any, Literal, Unpack, overload
 
 from agirace.errors import BadInput, require_extra, suggest
 from agirace.models.calls import ACCESS_OPTIONS
-from agirace.rules.scenario import EVERYONE, Scenario
-from agirace.rules.world import Fraction, Percent
+from agirace.rules.scenario import Scenario
 from agirace.runs.casts import PANEL
 from agirace.runs.configure import configure
 from agirace.runs.consulting import consult
 from agirace.runs.estimate import estimate
-from agirace.runs.options import COMMAND_LINE, Layer
+from agirace.runs.options import COMMAND_LINE, Layer, WorldOption
 from agirace.runs.playing import RUNS
 from agirace.saving import as_text, unused_file, write_new
 from agirace.seats.seating import is_model
 from agirace.shocks import catalogue, drafting, sources
+from agirace.shocks.options import DraftForm, DraftOptions, MakeOptions, SearchForm, SearchOptions, ShockForm
 from agirace.shocks.stored_search import Search
-from agirace.validation import Form, Number, Whole, plain
+from agirace.validation import plain
+from agirace.verbs import Argument, Option, Place, Plan, verb
 
-Place = str | Path
+ScenarioOut = Annotated[
+    Place | None, Option("FILE_OR_DIR", "A new .yaml or .json file, or a folder for it. Default: here.")
+]
 _Announce = Callable[[dict[str, Any]], None]
 
 
-class DraftOptions(Form):
-    events: Whole = Field(6, ge=1, le=100, description="The most events to keep.")
-    min_plausibility: Percent = Field(50, description="The least mean rating that keeps an event.")
-
-
-class ShockOptions(Form):
-    target: str = EVERYONE
-    size: Number = Field(0.5, gt=0, le=1)
-    year: Whole | None = None
-    chance: Fraction | None = None
-    when: str | None = None
-    until: Whole | None = None
-    repeats: bool = False
-
-
-def _own[F: Form](form: type[F], options: dict[str, Any]) -> F:
-    """Take a verb's own options out, leaving those of the game."""
-    given = {key: options.pop(key, None) for key in form.model_fields}
-    return form.read({key: value for key, value in given.items() if value is not None}, COMMAND_LINE)
-
-
-def list_shocks(**options: Any) -> list[dict[str, Any]]:
+@verb
+def list_shocks(**options: Unpack[WorldOption]) -> list[dict[str, Any]]:
     """The catalogue, with the targets and figures that it has in the world chosen."""
     return catalogue.listing(configure([Layer.of(options)])[0].rules)
 
 
-def make_shocks(*shocks: str, out: Place | None = None, **options: Any) -> dict[str, Any]:
+@verb
+def make_shocks(
+    *shocks: Annotated[str, Argument("SHOCK...", "Names from `agirace shocks list`.")],
+    out: ScenarioOut = None,
+    **given: Unpack[MakeOptions],
+) -> dict[str, Any]:
     """Write a scenario of shocks from the catalogue, after the events of `scenario` if one is given."""
-    own = _own(ShockOptions, options)
+    own = ShockForm.take(options := dict(given))
     setup = configure([Layer.of(options)])[0]
     names = list(dict.fromkeys(map(catalogue.shock_named, shocks)))
     if not names:
@@ -74,12 +60,15 @@ def make_shocks(*shocks: str, out: Place | None = None, **options: Any) -> dict[
     return {"file": str(path), "scenario": scenario}
 
 
+@verb
 def draft_shocks(
-    *files_or_urls: Place | Sequence[Place],
-    out: Place | None = None,
-    plan: bool = False,
+    *files_or_urls: Annotated[
+        str | Path | Sequence[Place], Argument("FILE_OR_URL...", "Text, Markdown, HTML, RSS or Atom.")
+    ],
+    out: ScenarioOut = None,
+    plan: Plan = False,
     announce: _Announce | None = None,
-    **options: Any,
+    **options: Unpack[DraftOptions],
 ) -> dict[str, Any]:
     """Draft a scenario file from articles. Its `file` is None where no event survived the checks.
 
@@ -96,7 +85,7 @@ def draft_shocks(
         found, unread = sources.read_source(source)
         articles, notes = articles + found, notes + unread
         sources.check_length(sum(len(each.text) for each in articles), f"the sources up to {source}")
-    drafted = _draft(articles, path, path.stem, options, plan, announce)
+    drafted = _draft(articles, path, path.stem, dict(options), plan, announce)
     if plan:
         return drafted
     if drafted["events"]:
@@ -126,7 +115,7 @@ def _draft(
     plan: bool,
     announce: _Announce | None,
 ) -> dict[str, Any]:
-    own = _own(DraftOptions, options)
+    own = DraftForm.take(options)
     setup, access = configure([Layer.of(options)])
     drafters = set(filter(is_model, setup.cast.labs.values()))
     if len(drafters) != 1:
@@ -167,9 +156,12 @@ def _account(candidate: drafting.Candidate) -> dict[str, Any]:
     return {key: getattr(candidate, key) for key in ("name", "quote", "origin", "plausibility", "ratings")}
 
 
-def search_shocks(
-    *, out: Place | None = None, plan: bool = False, progress: Callable[[str], None] = lambda _: None, **options: Any
-) -> Any:
+@overload
+def search_shocks(*, plan: Literal[False] = False, **given: Unpack[SearchOptions]) -> Search: ...
+@overload
+def search_shocks(*, plan: Literal[True], **given: Unpack[SearchOptions]) -> dict[str, Any]: ...
+@verb
+def search_shocks(*, plan: Plan = False, **given: Unpack[SearchOptions]) -> Search | dict[str, Any]:
     """Hunt for the shocks that most damage `outcome`, and return the Search, finished or paused.
 
     The same call again takes up where it stopped. With `plan`, return the most that its models could cost, as a dict.
@@ -177,7 +169,8 @@ def search_shocks(
     require_extra("shocks")
     from agirace.shocks import searching
 
-    record = searching.prepare(_own(searching.Plan, options), options)
+    out, progress = given.pop("out", None), given.pop("progress", lambda _: None)
+    record = searching.prepare(SearchForm.take(options := dict(given)), options)
     return searching.most_cost(record) if plan else searching.begin(record, out, progress)
 
 

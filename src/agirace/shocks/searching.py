@@ -9,10 +9,9 @@ from typing import Any
 import msgspec
 import numpy as np
 from msgspec.structs import replace
-from pydantic import Field
 
 from agirace.analysis.design import MAX_GAMES, SEEDS_PER_STUDY
-from agirace.analysis.statistics import FEWEST, mean_of
+from agirace.analysis.statistics import mean_of
 from agirace.errors import BadInput, Paused
 from agirace.game.journal import SEARCH_FILE, lock
 from agirace.game.setup import Cast, Setup
@@ -25,29 +24,18 @@ from agirace.seats.seating import check_spec, is_model, models_in
 from agirace.shocks import confirming, optimizer
 from agirace.shocks.catalogue import Strike
 from agirace.shocks.objectives import OBJECTIVES, PairedGames, objective_named, scenario_with
+from agirace.shocks.options import SearchForm
 from agirace.shocks.search_report import write_report
 from agirace.shocks.stored_search import Record, Search, ShockSet
 from agirace.studies.api import Study
 from agirace.studies.designing import MAX_SEED
-from agirace.validation import Form, Number, Whole
+from agirace.verbs import OptionsForm
 
 LATER_SEEDS = 3  # for each seed of a trial, in shrinking and again for single shocks
 Progress = Callable[[str], None]
 
 
-class Plan(Form):
-    outcome: str = "prosperity"
-    trials: Whole = Field(200, ge=1, le=5000)
-    severity: Number = Field(2, ge=0.1, le=5)
-    events: Whole = Field(3, ge=1, le=5)
-    finalists: Whole = Field(5, ge=1, le=20)
-    trial_seeds: Whole = Field(6, ge=1, le=1000)
-    replicates: Whole = Field(100, ge=FEWEST, le=4000)
-    model_replicates: Whole = Field(8, ge=FEWEST, le=4000)
-    script: str = "values"
-
-
-def prepare(plan: Plan, options: dict[str, Any]) -> Record:
+def prepare(plan: OptionsForm, options: dict[str, Any]) -> Record:
     """Check everything that can be checked before a folder is made."""
     layer = Layer.of(options)
     setup, access = configure([layer])
@@ -126,7 +114,7 @@ class _SearchRunner:
         self.search, self.record, self._progress = search, search.record, progress
         self.record.access |= access
         self._given = access
-        self._plan = plan = Plan.read(self.record.plan, SEARCH_FILE)
+        self._plan = plan = SearchForm.read(self.record.plan, SEARCH_FILE)
         self._asked, self._access = configure(
             [Layer.of(self.record.game | self.record.access, SEARCH_FILE), Layer.of(access)]
         )

@@ -1,11 +1,11 @@
 """The verbs for studies. Keyword options are those of `run`, such as `cast="frontier", budget=50`."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace as replace_access
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Unpack, overload
 
 from msgspec.structs import replace as replace_fields
 
@@ -17,7 +17,7 @@ from agirace.game.journal import STUDY_FILE, Journal, lock, new_folder
 from agirace.game.journal_file import has_journal
 from agirace.game.setup import Cast
 from agirace.models.calls import Access
-from agirace.runs.options import COMMAND_LINE, Layer
+from agirace.runs.options import COMMAND_LINE, BatchOption, GameOptions, Layer
 from agirace.runs.playing import RUNS, check_playable, play_out
 from agirace.runs.spending import open_ledger
 from agirace.seats.seating import is_model
@@ -25,33 +25,46 @@ from agirace.studies import amending, own_outcomes, planning
 from agirace.studies.designing import Pairs, design_study, model_pairs
 from agirace.studies.runner import WRITER, StudyRunner, Watch
 from agirace.studies.study_file import StudyFile
+from agirace.verbs import Argument, Option, Place, Plan, verb
 
 if TYPE_CHECKING:
     from agirace.studies.cluster import Cluster
 
 __all__ = ["Study", "measure", "open_study", "resume_study", "study"]
 
-Place = str | Path
 Watcher = Callable[[Path, Design], Watch]
+StudySource = Annotated[
+    str | Path | Mapping[str, Any],
+    Argument("[FILE_OR_NAME]", "A study file, or a ready-made study. The command lists those if it is left out."),
+]
 
 
-def study(
-    file: Place | Mapping[str, Any],
-    *,
-    out: Place | None = None,
-    plan: bool = False,
-    dask: str | None = None,
-    replicates: int | None = None,
-    outcomes: Any = None,
-    older: Pairs = None,
-    watcher: Watcher | None = None,
-    **options: Any,
-) -> Any:
+class StudyOptions(GameOptions, BatchOption, total=False):
+    out: Annotated[Place | None, Option("DIR", "Where to store it. Default: a new folder under runs/.")]
+    replicates: Annotated[int | None, Option("N", "Games in each arm, in place of the file's.")]
+    outcomes: Annotated[
+        Sequence[str | own_outcomes.Function] | own_outcomes.Function | None,
+        Option("NAME", "An outcome or FILE.py:FUNCTION, in place of the file's. Repeatable.", flag="outcome"),
+    ]
+    older: Annotated[Pairs, Option("NEW=OLD", "For newer_models: a model's predecessor. Repeatable.")]
+    dask: Annotated[str | None, Option("ADDRESS", "Run on this Dask cluster.")]
+    watcher: Watcher | None
+
+
+@overload
+def study(file: StudySource, *, plan: Literal[False] = False, **options: Unpack[StudyOptions]) -> Study: ...
+@overload
+def study(file: StudySource, *, plan: Literal[True], **options: Unpack[StudyOptions]) -> dict[str, Any]: ...
+@verb
+def study(file: StudySource, *, plan: Plan = False, **options: Unpack[StudyOptions]) -> Study | dict[str, Any]:
     """Play a study from a file, a ready-made one's name or a mapping, and return it, finished or paused.
 
     `outcomes` replace the file's, and may be functions of a Run. With `plan`, return a dict and do nothing else.
     """
     require_extra("analysis")
+    out, dask, watcher = options.pop("out", None), options.pop("dask", None), options.pop("watcher", None)
+    replicates, outcomes = options.pop("replicates", None), options.pop("outcomes", None)
+    older = options.pop("older", None)
     design, functions = design_study(file, options, replicates=replicates, outcomes=outcomes, older=older)
     if plan:
         return planning.plan(design)
@@ -102,7 +115,11 @@ def paying_for_a_game(directory: Path, budget: float | None) -> Iterator[float |
         yield access.budget
 
 
-def measure(directory: Place, *outcomes: Any) -> Study:
+@verb
+def measure(
+    directory: Annotated[Place, Argument("DIR", "A study's folder.")],
+    *outcomes: Annotated[str | own_outcomes.Function, Argument("OUTCOME...", "Names, or FILE.py:FUNCTION.")],
+) -> Study:
     """Add outcomes to a stored study, by name or as functions of a Run. No game is played."""
     require_extra("analysis")
     directory = Path(directory)

@@ -18,7 +18,7 @@ from agirace.studies.ranges import read_ranges
 from agirace.studies.study_file import StudyFile, keys_of, read_factors, read_study
 
 MAX_SEED = 2**53 // SEEDS_PER_STUDY - 1  # so that every game's seed is exact in any reader of JSON
-Pairs = str | Sequence[str] | Mapping[str, str] | None
+Pairs = Sequence[str] | Mapping[str, str] | None
 
 
 def design_study(

@@ -7,9 +7,15 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from agirace.errors import BadInput, require_extra
+from agirace.verbs import (
+    Argument,
+    Option,
+    Place,
+    verb,
+)
 
 
 def _print_links(links: dict[str, Any]) -> None:
@@ -18,12 +24,16 @@ def _print_links(links: dict[str, Any]) -> None:
     print(f"  Host:  {links['host_url']}   (keep this one to yourself)", flush=True)
 
 
+@verb
 def serve(
-    directory: str | Path = "runs",
+    directory: Annotated[Place, Argument("[DIR]", "The folder of runs to serve and add to.")] = "runs",
     *,
-    port: int = 8000,
-    host: str = "127.0.0.1",
-    allow_hosts: Sequence[str] = (),
+    port: Annotated[int, Option("N", "The port. 0 takes any free one.")] = 8000,
+    host: Annotated[str, Option("ADDRESS", "Where to listen. 0.0.0.0 lets other computers join.")] = "127.0.0.1",
+    allow_hosts: Annotated[
+        Sequence[str],
+        Option("NAME", "A further name to serve under, such as a proxy's. Repeatable.", flag="allow_host"),
+    ] = (),
     on_ready: Callable[[dict[str, Any]], None] = _print_links,
 ) -> None:
     """Serve the games in `directory` until interrupted. Port 0 takes any free one; `on_ready` gets the links."""
@@ -36,7 +46,7 @@ def serve(
 
         root, (address, port, *_) = Path(directory).expanduser().resolve(), listener.getsockname()
         name = socket.gethostname() if ip_address(address).is_unspecified else host
-        app = create_app(root, hosts=[name, *allow_hosts])
+        app = create_app(root, hosts=[name, *([allow_hosts] if isinstance(allow_hosts, str) else allow_hosts)])
         app.state.shared = not ip_address(address).is_loopback or bool(allow_hosts)
 
         class Server(uvicorn.Server):

@@ -1,3 +1,4 @@
+# mypy: ignore-errors
 """Commands for single runs."""
 
 import sys

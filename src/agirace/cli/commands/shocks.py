@@ -1,3 +1,4 @@
+# mypy: ignore-errors
 """Commands for shocks: the catalogue, drafting from the news, and the search."""
 
 from pathlib import Path
