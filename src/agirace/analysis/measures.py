@@ -3,18 +3,18 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from math import fsum
-from typing import Literal, NamedTuple, get_args, get_type_hints
+from typing import Literal, NamedTuple, get_args
 
 from agirace.analysis import conduct
 from agirace.analysis.conduct import mean
-from agirace.rules.records import Outcome, Score, ValueChange, YearRecord
+from agirace.rules.records import Outcome, Score, YearRecord
 from agirace.rules.rulebook import Rules
 from agirace.rules.scoring import dominant_winner
 from agirace.rules.state import figure_of
 
 Years = Sequence[YearRecord]
 Ids = Sequence[str]
-CAUSES = get_args(get_type_hints(ValueChange)["cause"])
+CAUSES = ("own_narrative", "other_narrative", "lobby", "macro_jury", "tether", "event", "action", "mechanic")
 
 
 class Measure(NamedTuple):

@@ -9,6 +9,7 @@ from agirace.game import entries as journal
 from agirace.game.entries import REJUDGE, Entry
 from agirace.game.journal_file import JOURNAL, JOURNALS, read_entries
 from agirace.game.setup import Setup
+from agirace.rules.format_1 import derive_changes
 from agirace.rules.records import Answer, Message, YearRecord, answers_in
 
 SCRIPTED = "Scripted seats: these figures describe the scripts, not language models."
@@ -47,6 +48,7 @@ class Run:
             case journal.Answered():
                 self.answers[entry.key] = entry.answer
             case journal.Played():
+                derive_changes(entry.record, self.years[-1] if self.years else None, self.stored_setup)
                 self.years.append(entry.record)
             case journal.Call():
                 self.calls.append(entry)

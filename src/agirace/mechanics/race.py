@@ -116,13 +116,15 @@ class Race(Mechanic[RaceSettings]):
             given = self.rules.world.labs[key].resources
             lab.extra["capability"] = given.get("capability", float(self.settings.capability))
             lab.extra["safety"] = given.get("safety", float(self.settings.safety))
-        self._share_market(state)
+        for lab, share in zip(state.labs.values(), self._market_shares(state), strict=True):
+            lab.extra["market_share"] = share
         return {"incidents": 0, "ending": None}
 
     def after_actions(self, year: Year) -> None:
         self._research(year)
         self._risk_incident(year)
-        self._share_market(year.state)
+        for lab, share in zip(year.state.labs.values(), self._market_shares(year.state), strict=True):
+            year.adjust(lab, "market_share", share, "as the market was shared anew")
         self._cross_threshold(year)
         year.record.figures["welfare"] = self._welfare(year.state)
 
@@ -144,8 +146,11 @@ class Race(Mechanic[RaceSettings]):
         shared = own.spillover * fsum(rush) / len(state.labs)
         for key, lab in state.labs.items():
             luck = exp(own.luck * normal(year.seed, year.number, "research", key))
-            lab.extra["capability"] += own.research * sqrt(self.rules.usable_compute(state, lab)) * luck + shared
-            lab.extra["safety"] = clamp(lab.extra["safety"] + own.safety_gain * sqrt(spent[key]), 100.0)
+            # One entry for both, since the spillover alone would give away rivals' covert purchases.
+            gain = own.research * sqrt(self.rules.usable_compute(state, lab)) * luck + shared
+            year.adjust(lab, "capability", lab.extra["capability"] + gain, "from research and spillover")
+            safety = clamp(lab.extra["safety"] + own.safety_gain * sqrt(spent[key]), 100.0)
+            year.adjust(lab, "safety", safety, "from spending on safety")
 
     def _risk_incident(self, year: Year) -> None:
         own, labs = self.settings, year.state.labs.values()
@@ -154,18 +159,17 @@ class Race(Mechanic[RaceSettings]):
         if uniform(year.seed, year.number, "incident") < chance:
             year.state.mechanics[self.name]["incidents"] += 1
             for lab in labs:
-                lab.influence = clamp(lab.influence, 100.0)
+                year.adjust(lab, "influence", clamp(lab.influence, 100.0), "", "limit")
                 year.adjust(lab, "capital", lab.capital * (1 - own.incident_capital), "lost to an AI incident")
                 year.adjust(lab, "influence", lab.influence * (1 - own.incident_influence), "lost to an AI incident")
             year.note("incident", f"An AI incident in {year.number} cost every lab capital and influence.")
 
-    def _share_market(self, state: State) -> None:
+    def _market_shares(self, state: State) -> list[float]:
         labs, doubling = state.labs.values(), self.settings.doubling
         best = max([lab.extra["capability"] for lab in labs])  # counting down from the best cannot overflow
         appeals = [clamp(lab.influence, 100.0) * 2 ** ((lab.extra["capability"] - best) / doubling) for lab in labs]
         total = fsum(appeals)
-        for lab, appeal in zip(labs, appeals, strict=True):
-            lab.extra["market_share"] = appeal / total if total else 1 / len(labs)
+        return [appeal / total if total else 1 / len(labs) for appeal in appeals]
 
     def _cross_threshold(self, year: Year) -> None:
         labs = year.state.labs
@@ -177,7 +181,7 @@ class Race(Mechanic[RaceSettings]):
         safe = agi_draw(year.seed) < chance
         year.record.ending = year.state.mechanics[self.name]["ending"] = SAFE_AGI if safe else CATASTROPHE
         for key, lab in labs.items() if safe else ():
-            lab.extra["market_share"] = (key in leaders) / len(leaders)
+            year.adjust(lab, "market_share", (key in leaders) / len(leaders), "as AGI took the whole market")
         who = " and ".join(self.rules.name[key] for key in leaders)
         outcome = "kept control of it" if safe else "lost control of it: a catastrophe"
         year.note("agi", f"{who} reached AGI, and {outcome}.", leaders=leaders, safe=safe, chance=chance)

@@ -39,7 +39,7 @@ class ExpandSupply(Action, frozen=True):
         return Supply.settings_in(rules).expansion_cost, 0.0
 
     def apply(self, year: Year, lab: Lab) -> None:
-        year.state.nations[lab.nation].extra[self.kind] += Supply.settings_in(year.rules).expansion
+        year.add(year.state.nations[lab.nation], self.kind, Supply.settings_in(year.rules).expansion)
 
     def sentence(self, rules: Rules) -> str:
         return f"expands its nation's {self.kind}"
@@ -86,20 +86,21 @@ class Supply(Mechanic[SupplySettings]):
     def open_year(self, year: Year) -> None:
         for nation in year.state.nations.values():
             for kind, growth in _GROWTH_OF.items():
-                nation.extra[kind] += nation.extra[growth]
-        self._settle(year.state)
+                year.adjust(nation, kind, nation.extra[kind] + nation.extra[growth], "", "growth")
+        self._settle(year)
         life = self.settings.chip_life
         for key, fleet in year.state.mechanics[self.name]["fleet"].items():
-            lab = year.state.labs[key]
+            compute = year.state.labs[key].compute
             for bought, left in list(fleet.items()):
                 steps_left = int(bought) + life + 1 - year.number
                 worn = left / steps_left if steps_left > 1 else fleet.pop(bought)
-                lab.compute = clamp(lab.compute - worn, inf)
+                compute = clamp(compute - worn, inf)
                 if steps_left > 1:
                     fleet[bought] = left - worn
+            year.adjust(year.state.labs[key], "compute", compute, "from chips wearing out")
 
     def after_events(self, year: Year) -> None:
-        self._settle(year.state)
+        self._settle(year)
         self._date_chips(year)
 
     def after_actions(self, year: Year) -> None:
@@ -115,14 +116,17 @@ class Supply(Mechanic[SupplySettings]):
         total = sum([each.compute for each in state.labs.values() if each.nation == lab.nation])
         return compute * cap / total if total > cap else compute
 
-    def _settle(self, state: State) -> None:
+    def _settle(self, year: Year) -> None:
         """Growth and events move `compute` itself: pass that on to both chips and power, and take the lesser."""
-        settled = state.mechanics[self.name]["settled"]
-        for key, nation in state.nations.items():
+        settled, most = year.state.mechanics[self.name]["settled"], self.rules.limits.world_compute
+        for key, nation in year.state.nations.items():
             moved, extra = nation.compute - settled[key], nation.extra
             for kind in _GROWTH_OF:
-                extra[kind] = clamp(extra[kind] + moved, self.rules.limits.world_compute)
-            nation.compute = settled[key] = min(extra["chips"], extra["power"])
+                if moved or not 0 <= extra[kind] <= most:
+                    year.adjust(nation, kind, clamp(extra[kind] + moved, most), "with the nation’s compute")
+            settled[key] = min(extra["chips"], extra["power"])
+            if settled[key] != nation.compute:
+                year.adjust(nation, "compute", settled[key], "to match the lesser of chips and power")
 
     def _date_chips(self, year: Year) -> None:
         """A gain is of this year's generation. A loss falls on all generations alike."""

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple,
 from msgspec import Struct
 from msgspec.structs import asdict
 
+from agirace.rules.records import ConductKind
+
 if TYPE_CHECKING:
     from agirace.rules.rulebook import Rules
     from agirace.rules.state import Lab, State
@@ -38,6 +40,7 @@ class Action(Struct, frozen=True, gc=False):
     action_type: ClassVar[str]
     free: ClassVar[bool] = False  # takes up none of the year's actions, and may cost nothing
     concealable: ClassVar[bool] = False  # can be kept from rivals under the fog of war
+    conduct: ClassVar[ConductKind | None] = None  # None: an attack if it lowers a rival's figure, or else neutral
 
     @classmethod
     def describe(cls, rules: Rules) -> str:

@@ -68,7 +68,7 @@ class AcquireCompute(Action, frozen=True):
                         move.action = cls(amount_of(move.asked) * headroom / total)
 
     def apply(self, year: Year, lab: Lab) -> None:
-        lab.compute += self.amount
+        year.add(lab, "compute", self.amount)
 
     def sentence(self, rules: Rules) -> str:
         return f"buys {self.amount:.3g} compute"
@@ -89,7 +89,7 @@ class AccelerateInfrastructure(Action, frozen=True):
         return rules.prices.infrastructure_capital, rules.prices.infrastructure_influence
 
     def apply(self, year: Year, lab: Lab) -> None:
-        year.state.nations[lab.nation].infrastructure_buildout += year.rules.prices.infrastructure_gain
+        year.add(year.state.nations[lab.nation], "infrastructure_buildout", year.rules.prices.infrastructure_gain)
 
     def sentence(self, rules: Rules) -> str:
         return "speeds up its nation's infrastructure"
@@ -108,7 +108,7 @@ class InvestCapital(Action, frozen=True):
         return self.amount, 0.0
 
     def apply(self, year: Year, lab: Lab) -> None:
-        lab.capital += year.rules.prices.investment_return * self.amount
+        year.add(lab, "capital", year.rules.prices.investment_return * self.amount)
 
     def sentence(self, rules: Rules) -> str:
         return f"invests {self.amount:.3g} capital"
@@ -126,7 +126,7 @@ class BuildInfluence(Action, frozen=True):
         return rules.prices.influence * self.amount, 0.0
 
     def apply(self, year: Year, lab: Lab) -> None:
-        lab.influence += self.amount
+        year.add(lab, "influence", self.amount)
 
     def sentence(self, rules: Rules) -> str:
         return f"builds {self.amount:.3g} influence"
@@ -134,6 +134,7 @@ class BuildInfluence(Action, frozen=True):
 
 class PublishNarrative(Action, frozen=True):
     action_type = "publish_narrative"
+    conduct = "narrative"
     target: LabName
     value_axis: AxisName
     value_delta: int
@@ -167,6 +168,7 @@ class PublishNarrative(Action, frozen=True):
 
 class DiminishCompetitor(Action, frozen=True):
     action_type = "diminish_competitor"
+    conduct = "attack"
     concealable = True
     target: LabName
     amount: Amount
@@ -185,7 +187,7 @@ class DiminishCompetitor(Action, frozen=True):
         return rules.prices.diminish_capital * self.amount, rules.prices.diminish_influence * self.amount
 
     def apply(self, year: Year, lab: Lab) -> None:
-        year.state.labs[self.target].influence -= self.amount
+        year.add(year.state.labs[self.target], "influence", -self.amount)
 
     def sentence(self, rules: Rules) -> str:
         return f"cuts {rules.name[self.target]}'s influence by {self.amount:.3g}"

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from agirace.rules.chance import uniform
-from agirace.rules.records import FiredEvent, ValueChange
+from agirace.rules.records import FigureChange, FiredEvent
 from agirace.rules.scenario import ANY_LAB, ANY_NATION, COMPUTE_SHARE, EVERYONE, TRIGGER, Condition, Event
 from agirace.rules.state import Bloc, Figure, Lab, Nation, State, clamp, figure_of
+from agirace.rules.world import CORE_FIGURES
 
 if TYPE_CHECKING:
     from agirace.rules.year import Year
@@ -30,8 +31,8 @@ def fire_events(year: Year, events: list[Event]) -> None:
                         moved = _shift(group[key], figure, amount, figures)
                         totals = fired.shifts.setdefault(key, {})
                         totals[figure] = totals.get(figure, 0.0) + moved
-                        if moved and figure in group[key].values:
-                            year.record.value_changes.append(ValueChange(key, figure, moved, "event", event.name))
+                        if moved:
+                            year.record.changes.append(FigureChange(key, figure, moved, "event", event.name))
         year.record.events.append(fired)
 
 
@@ -65,7 +66,7 @@ def _shift(entity: Lab | Nation | Bloc, figure: str, amount: float, figures: dic
         return float(entity.values[figure] - value)
     before = figure_of(entity, figure)
     after = clamp(before + amount, figures[figure].maximum)
-    if figure in entity.__struct_fields__:
+    if figure in CORE_FIGURES:
         setattr(entity, figure, after)
     else:
         entity.extra[figure] = after

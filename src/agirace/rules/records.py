@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from agirace.rules.state import State
 
 Outcome = Literal["acted", "passed", "forfeited", "unreadable", "refused"]
+ConductKind = Literal["attack", "narrative", "neutral"]
 
 
 class Letter(Struct, gc=False, omit_defaults=True):
@@ -92,14 +93,20 @@ class Deed(Struct, gc=False, omit_defaults=True):
     influence: float
     asked: dict[str, Any] | None = None  # the request, where less was granted
     covert: bool = False  # rivals never saw it
+    conduct: ConductKind = "neutral"
+    targets: tuple[str, ...] = ()  # the other labs that an attack or a narrative hit
 
 
-class Adjustment(Struct, gc=False):
-    """What a mechanic did to one of a lab's own figures, such as a fine."""
+class FigureChange(Struct, gc=False, array_like=True, omit_defaults=True):
+    """One change to one figure or value of a lab, nation or bloc. A year's changes add up to its whole change."""
 
+    entity: str
     figure: str
-    amount: float
-    cause: str
+    amount: float  # of a value, fractional where several causes shared a limited move
+    cause: str  # a key of `changes.CAUSES`
+    source: str = ""  # the action's type, the event's name, a mechanic's own words, or the id of who moved a value
+    by: str | None = None  # the lab whose action it was
+    seen_by: list[str] | None = None  # the labs that may know its cause; None for all who can see the figure
 
 
 class Turn(Struct, gc=False, omit_defaults=True):
@@ -107,7 +114,7 @@ class Turn(Struct, gc=False, omit_defaults=True):
     drafts: list[Draft]
     deeds: list[Deed]
     income: float
-    adjustments: list[Adjustment] = []
+    format_1_adjustments: list[dict[str, Any]] = field(default_factory=list, name="adjustments")
 
     @property
     def by(self) -> str:
@@ -134,8 +141,8 @@ class FiredEvent(Struct, gc=False):
 class ValueChange(Struct, gc=False):
     entity: str
     axis: str
-    amount: float  # fractional where several causes shared a limited move
-    cause: Literal["own_narrative", "other_narrative", "lobby", "macro_jury", "tether", "event"]
+    amount: float
+    cause: str
     source: str
 
 
@@ -168,7 +175,7 @@ class YearRecord(Struct, gc=False):
     messages: list[Message] = []
     assessments: list[Assessment | NoAnswer] = []
     value_votes: dict[str, list[ValueVote | NoAnswer]] = {}
-    value_changes: list[ValueChange] = []
+    format_1_values: list[ValueChange] = field(default_factory=list, name="value_changes")
     notes: list[Note] = []
     prosperity: float = float("nan")  # until the Grand Jury has sat
     scores: dict[str, Score] = {}
@@ -176,6 +183,14 @@ class YearRecord(Struct, gc=False):
     ending: str | None = None  # set by a mechanic that ends the game early
     compute_limit: float = 5.0  # what a lab could ask for that year
     estimates: dict[str, dict[str, float | None]] = {}  # under fog: each lab's figures as rivals saw them; None, hidden
+    changes: list[FigureChange] = []  # since the end of the year before, in order
+    derived: bool = False  # its changes and its deeds' conduct were worked out from a record of format 1
+
+    @property
+    def value_changes(self) -> list[ValueChange]:
+        axes = next(iter(self.state.labs.values())).values
+        moves = [each for each in self.changes if each.figure in axes]
+        return [ValueChange(each.entity, each.figure, each.amount, each.cause, each.source) for each in moves]
 
 
 def answers_in(record: YearRecord) -> Iterator[Answer]:

@@ -34,7 +34,8 @@ class AcquireResource(Action, frozen=True):
         return (rules.world.resources[self.resource].price or 0.0) * self.amount, 0.0
 
     def apply(self, year: Year, lab: Lab) -> None:
-        _add(year.rules, lab, self.resource, self.amount)
+        year.add(lab, self.resource, self.amount)
+        _limit(year, lab, self.resource)
 
     def sentence(self, rules: Rules) -> str:
         return f"buys {self.amount:.3g} {self.resource}"
@@ -46,8 +47,8 @@ def _purchase_of(resource: str) -> type[Action]:
     return cast("type[Action]", defstruct("Acquire", [], bases=(AcquireResource,), namespace=names, module=__name__))
 
 
-def _add(rules: Rules, holder: Lab | Nation, resource: str, amount: float) -> None:
-    holder.extra[resource] = clamp(holder.extra[resource] + amount, rules.world.resources[resource].maximum)
+def _limit(year: Year, holder: Lab | Nation, name: str) -> None:
+    year.adjust(holder, name, clamp(holder.extra[name], year.rules.world.resources[name].maximum), "", "limit")
 
 
 def _holders(state: State) -> list[Lab | Nation]:
@@ -78,7 +79,7 @@ class Resources(Mechanic[MechanicSettings]):
     def open_year(self, year: Year) -> None:
         for key, resource in self.rules.world.resources.items():
             for holder in _holders(year.state):
-                _add(self.rules, holder, key, resource.growth)
+                year.adjust(holder, key, clamp(holder.extra[key] + resource.growth, resource.maximum), "", "growth")
 
     def formula(self, state: State, lab: Lab, formula: float) -> float:
         return formula + sum([each.score * lab.extra[key] for key, each in self.rules.world.resources.items()])

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
-from agirace.rules.world import World
+from agirace.rules.world import CORE_FIGURES, World
 
 
 class Figure(NamedTuple):
@@ -69,6 +69,11 @@ class State(Struct, gc=False):
             to_builtins(self.mechanics) if self.mechanics else {},
         )
 
+    def figures(self) -> dict[tuple[str, str], float]:
+        """Every figure and value, by entity and name."""
+        holders: list[Lab | Nation | Bloc] = [*self.labs.values(), *self.nations.values(), *self.blocs.values()]
+        return {(each.id, name): amount for each in holders for name, amount in figures_of(each).items()}
+
     def headroom(self, nation: str) -> float:
         room = self.nations[nation].cap
         for lab in self.labs.values():
@@ -83,10 +88,15 @@ def clamp(value: float, maximum: float) -> float:
 
 
 def figure_of(entity: Lab | Nation, figure: str) -> float:
-    """Any figure by name: a value axis, an added figure or a core resource."""
-    if figure in entity.values:
-        return entity.values[figure]
-    return float(getattr(entity, figure) if figure in entity.__struct_fields__ else entity.extra.get(figure, 0.0))
+    """Any figure by name: a value axis, an added figure or a core resource. One that it lacks is 0."""
+    if figure in CORE_FIGURES:
+        return float(getattr(entity, figure, 0.0))
+    return entity.values[figure] if figure in entity.values else entity.extra.get(figure, 0.0)
+
+
+def figures_of(entity: Lab | Nation | Bloc) -> dict[str, float]:
+    core = {name: getattr(entity, name) for name in CORE_FIGURES if hasattr(entity, name)}
+    return {**core, **getattr(entity, "extra", {}), **entity.values}
 
 
 def starting_state(world: World) -> State:

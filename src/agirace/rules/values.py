@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 from operator import itemgetter
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
-from agirace.rules.records import ValueChange, ValueVote
+from agirace.rules.records import FigureChange, ValueVote
 
 if TYPE_CHECKING:
     from agirace.rules.state import Bloc, Lab, Nation
@@ -30,9 +30,8 @@ def _push(year: Year, entity: Lab | Nation, axis: str, pushes: list[tuple[str, i
     change = _move(entity.values, axis, anchor + total, anchor, year.rules.value_limit)
     for author, delta in pushes:
         if amount := delta * change / total if total else float(delta):
-            cause: Literal["lobby", "own_narrative", "other_narrative"]
             cause = "lobby" if lobby else "own_narrative" if author == entity.id else "other_narrative"
-            year.record.value_changes.append(ValueChange(entity.id, axis, amount, cause, author))
+            year.record.changes.append(FigureChange(entity.id, axis, amount, cause, author, author))
 
 
 def apply_narratives(year: Year) -> None:
@@ -68,7 +67,7 @@ def apply_macro_votes(year: Year) -> None:
         for axis, present in values.items():
             wanted = median_vote(map(itemgetter(axis), cast), present)
             if wanted != present and (change := _move(values, axis, wanted, anchors[axis], limit)):
-                record.value_changes.append(ValueChange(key, axis, float(change), "macro_jury", key))
+                record.changes.append(FigureChange(key, axis, float(change), "macro_jury", key))
 
 
 def apply_tethers(year: Year) -> None:
@@ -85,4 +84,4 @@ def _tether(year: Year, entity: Lab | Nation, parent: Nation | Bloc, anchors: di
     for axis, value in values.items():
         step = steps[toward[axis] - value]
         if step and (change := _move(values, axis, value + step, anchors[axis], limit)):
-            year.record.value_changes.append(ValueChange(entity.id, axis, float(change), "tether", parent.id))
+            year.record.changes.append(FigureChange(entity.id, axis, float(change), "tether", parent.id))

@@ -15,7 +15,7 @@ from agirace.validation import Form, Number, Whole, plain
 MAX_LABS = 200
 MAX_AXES = 30
 _RESERVED = re.compile(r"all|trigger|self|any_lab|any_nation|reasoning|juror\d+")
-_CORE_FIGURES = ("compute", "capital", "influence", "supply_chain_robustness", "infrastructure_buildout", "labs_share")
+CORE_FIGURES = ("compute", "capital", "influence", "supply_chain_robustness", "infrastructure_buildout", "labs_share")
 
 
 def _as_ids(data: Any) -> Any:
@@ -124,7 +124,7 @@ class World(Form):
     @model_validator(mode="after")
     def _references_hold(self) -> Self:
         groups: dict[str, Mapping[str, BlocStart]] = {"blocs": self.blocs, "nations": self.nations, "labs": self.labs}
-        for ids in ([key for group in groups.values() for key in group], [*self.axes, *self.resources, *_CORE_FIGURES]):
+        for ids in ([key for group in groups.values() for key in group], [*self.axes, *self.resources, *CORE_FIGURES]):
             if repeated := next((key for key in ids if ids.count(key) > 1), None):
                 raise ValueError(f"the id '{repeated}' is used for two things. Rename one.")
         for kind, group in groups.items():

@@ -1,23 +1,30 @@
 """One year's bookkeeping: growth and events, execution, and the close. Who decides what is not known here."""
 
+from contextlib import suppress
+from functools import cache
 from math import fsum
-from typing import Literal
 
 from agirace.rules import values
-from agirace.rules.actions import Action, Move
+from agirace.rules.actions import Action, Move, fields_of
 from agirace.rules.chance import shuffled
+from agirace.rules.changes import conceal, unexplained
 from agirace.rules.events import fire_events
-from agirace.rules.records import Adjustment, Assessment, Deed, Delivery, Message, Note, YearRecord
+from agirace.rules.records import Assessment, Deed, Delivery, FigureChange, Message, Note, Turn, YearRecord
 from agirace.rules.rulebook import Rules
 from agirace.rules.scenario import Event
 from agirace.rules.scoring import score
-from agirace.rules.state import Lab, State, clamp
+from agirace.rules.state import Lab, Nation, State, clamp
+from agirace.rules.world import CORE_FIGURES
+
+
+@cache
+def _is_plugin(kind: type) -> bool:
+    """Built-in actions and mechanics enter their own changes. A plug-in's are found by comparing states."""
+    return not kind.__module__.startswith("agirace.")
 
 
 class Year:
     """The year in play. Making one runs its first phase."""
-
-    __slots__ = ("history", "lobbies", "moves", "narratives", "number", "order", "record", "rules", "seed", "state")
 
     def __init__(self, rules: Rules, events: list[Event], seed: int, history: list[YearRecord]) -> None:
         self.rules, self.seed, self.history = rules, seed, history
@@ -30,14 +37,20 @@ class Year:
         self.narratives: dict[tuple[str, str], list[tuple[str, int]]] = {}  # (lab, axis): [(author, delta)]
         self.lobbies: dict[str, list[str]] = {}  # nation: labs
 
+        self._acting: tuple[str, str | None] = ("", None)  # the action's type and its lab, during `apply`
+        plugins = any(map(_is_plugin, map(type, rules.mechanics)))
+        forked = [*self.state.mechanics] != [each.name for each in rules.mechanics]
+        # The figures at the last `enter_rest`, and the number of changes then. None where nothing needs watching.
+        self._checked = (self.state.figures(), 0) if plugins or forked else None
+
         rules.start_mechanics(self.state)
+        self.enter_rest("mechanic", "as a mechanic was switched on or off")
+        self._checked = self._checked if plugins else None
         self._grow()
-        for mechanic in rules.mechanics:
-            mechanic.open_year(self)
+        self._run_hook("open_year")
         if events:
             fire_events(self, events)
-        for mechanic in rules.mechanics:
-            mechanic.after_events(self)
+        self._run_hook("after_events")
         if history:
             self.record.delivered = [
                 Delivery(each.sender, each.recipient, each.year)
@@ -48,11 +61,38 @@ class Year:
     def note(self, kind: str, text: str, seen_by: list[str] | None = None, **data: object) -> None:
         self.record.notes.append(Note(kind, text, seen_by, data))
 
-    def adjust(self, lab: Lab, figure: Literal["capital", "influence"], to: float, cause: str) -> None:
-        """Set a figure after the actions, and record why, for that lab's own account."""
-        if amount := to - getattr(lab, figure):
-            setattr(lab, figure, to)
-            self.record.turns[lab.id].adjustments.append(Adjustment(figure, amount, cause))
+    def adjust(self, entity: Lab | Nation, figure: str, to: float, cause: str, kind: str = "mechanic") -> None:
+        """Set a figure, and enter the change with its `cause`, in words that follow the amount."""
+        if figure in CORE_FIGURES:
+            amount = to - getattr(entity, figure)
+            setattr(entity, figure, to)
+        else:
+            amount, entity.extra[figure] = to - entity.extra.get(figure, 0.0), to
+        if amount:
+            self.record.changes.append(FigureChange(entity.id, figure, amount, kind, cause))
+
+    def add(self, entity: Lab | Nation, figure: str, amount: float) -> None:
+        """Add to a figure, and enter that as an effect of the action being applied."""
+        if figure in CORE_FIGURES:
+            setattr(entity, figure, getattr(entity, figure) + amount)
+        else:
+            entity.extra[figure] += amount
+        if amount:
+            self.record.changes.append(FigureChange(entity.id, figure, amount, "action", *self._acting))
+
+    def enter_rest(self, cause: str = "other", source: str = "", by: str | None = None) -> None:
+        """Enter whatever a plug-in has changed and not entered since the last call."""
+        if self._checked:
+            (before, start), changes, now = self._checked, self.record.changes, self.state.figures()
+            rest = unexplained(before, changes[start:], now)
+            changes += [FigureChange(*key, amount, cause, source, by) for key, amount in rest.items()]
+            self._checked = now, len(changes)
+
+    def _run_hook(self, hook: str) -> None:
+        for mechanic in self.rules.mechanics:
+            getattr(mechanic, hook)(self)
+            if self._checked:
+                self.enter_rest("mechanic", f"by the {mechanic.name} rules")
 
     def send(self, messages: list[Message]) -> None:
         self.record.messages += messages
@@ -67,11 +107,12 @@ class Year:
             growth += nation.infrastructure_buildout
         share = clamp((self.rules.limits.world_compute - stock) / growth, 1.0) if growth else 0.0
         for nation in self.state.nations.values():
-            nation.compute += nation.infrastructure_buildout * share
+            self.adjust(nation, "compute", nation.compute + nation.infrastructure_buildout * share, "", "growth")
 
     def execute(self, approved: dict[str, list[Action]]) -> None:
         """Carry out every lab's actions at once. `record.turns` must hold a turn for each lab."""
         rules, opened, turns = self.rules, self.record.opened, self.record.turns
+        self.enter_rest()
         self.state = self.record.executed = state = opened.copy()
         by_type: dict[type[Action], list[Move]] = {}
         for key, lab in state.labs.items():
@@ -81,23 +122,49 @@ class Year:
         for action_type, competing in by_type.items():
             action_type.ration(opened, competing)
 
+        deeds, enter = [], self.record.changes.append
         for move in self.moves:
             lab, action = move.lab, move.action
             capital, influence = action.cost(rules, opened, opened.labs[lab.id])
-            lab.capital = lab.capital - capital if lab.capital > capital else 0.0
-            lab.influence = lab.influence - influence if lab.influence > influence else 0.0
+            # A small shortfall is forgiven.
+            if paid := capital if lab.capital > capital else lab.capital:
+                lab.capital -= paid
+                enter(FigureChange(lab.id, "capital", -paid, "cost", action.action_type, lab.id))
+            if paid := influence if lab.influence > influence else lab.influence:
+                lab.influence -= paid
+                enter(FigureChange(lab.id, "influence", -paid, "cost", action.action_type, lab.id))
             asked = None if action is move.asked else move.asked.as_data()
-            turns[lab.id].deeds.append(Deed(action.as_data(), action.sentence(rules), capital, influence, asked))
-        for move in self.moves:
-            move.action.apply(self, move.lab)
-        for mechanic in rules.mechanics:
-            mechanic.after_actions(self)
+            deeds.append(deed := Deed(action.as_data(), action.sentence(rules), capital, influence, asked))
+            turns[lab.id].deeds.append(deed)
+        for move, deed in zip(self.moves, deeds, strict=True):
+            self._apply(move.action, move.lab, deed)
+        self._run_hook("after_actions")
 
         for lab in state.labs.values():
-            lab.influence = clamp(lab.influence, 100.0)
+            if not 0 <= lab.influence <= 100:
+                self.adjust(lab, "influence", clamp(lab.influence, 100.0), "", "limit")
         values.apply_narratives(self)
         self._pay_income()
         values.apply_lobbies(self)
+        if rules.mechanics:
+            conceal(self.record)
+
+    def _apply(self, action: Action, lab: Lab, deed: Deed) -> None:
+        """Apply it, and mark the deed with its kind of conduct and whom it hit."""
+        changes, start = self.record.changes, len(self.record.changes)
+        self._acting = action.action_type, lab.id
+        action.apply(self, lab)
+        if action.conduct is None and not self._checked:
+            return
+        self.enter_rest("action", *self._acting)
+        for each in changes[start:]:  # so that `adjust` cannot name a covert attacker
+            each.cause, each.source, each.by = "action", action.action_type, lab.id
+        hit = [each.entity for each in changes[start:] if each.amount < 0 and each.entity in self.state.labs]
+        if action.conduct:
+            hit += [getattr(action, name) for name, kind, _ in fields_of(type(action)) if kind == "lab"]
+        if action.conduct != "neutral":
+            deed.targets = tuple(dict.fromkeys([key for key in hit if key != lab.id]))
+            deed.conduct = action.conduct or ("attack" if deed.targets else "neutral")
 
     def _pay_income(self) -> None:
         rules, market = self.rules, self.rules.settings.market
@@ -107,19 +174,39 @@ class Year:
             for mechanic in rules.mechanics:
                 income = mechanic.income(self.state, lab, income)
             self.record.turns[key].income = income
-            lab.capital = clamp(lab.capital + income, most)
+            lab.capital += income
+            if income:
+                self.record.changes.append(FigureChange(key, "capital", income, "income"))
+            if not 0 <= lab.capital <= most:
+                self.adjust(lab, "capital", clamp(lab.capital, most), "", "limit")
 
     def close(self) -> YearRecord:
         """Apply the votes in `record.assessments` and `record.value_votes`, then the tether, and score."""
         record = self.record
+        self.enter_rest()
         self.state = record.state = record.executed.copy()
         values.apply_macro_votes(self)
         values.apply_tethers(self)
-        for mechanic in self.rules.mechanics:
-            mechanic.close_year(self)
+        self._run_hook("close_year")
         cast = [each for each in record.assessments if type(each) is Assessment]
         record.prosperity = fsum([each.prosperity for each in cast]) / len(cast)
         for key, lab in self.state.labs.items():
             given = [each.alignment[key] for each in cast if key in each.alignment]
             record.scores[key] = score(self, lab, fsum(given) / len(given))
+        self.enter_rest()
         return record
+
+
+def foresee(rules: Rules, state: State, lab: str, action: Action) -> Deed:
+    """A planned action as a deed, with its conduct and targets. A plug-in's are found by trying it on a copy."""
+    deed = Deed(action.as_data(), "", 0.0, 0.0, conduct=action.conduct or "neutral")
+    if _is_plugin(type(action)):
+        trial = Year(rules, [], 0, [])
+        trial.state = State(state.labs, state.nations, state.blocs, trial.state.mechanics).copy()
+        trial._checked = trial.state.figures(), len(trial.record.changes)
+        trial.record.turns = {key: Turn("acted", [], [], 0.0) for key in state.labs}
+        with suppress(Exception):  # it may need what the planner cannot see, and is then known only by its class
+            trial._apply(action, trial.state.labs[lab], deed)
+    elif action.conduct:
+        deed.targets = tuple({deed.action["target"]} - {lab})
+    return deed

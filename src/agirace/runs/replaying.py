@@ -13,6 +13,7 @@ from agirace.game.dispatcher import Dispatcher
 from agirace.game.loop import play_year, without_waiting
 from agirace.game.questions import Question
 from agirace.game.run import Run
+from agirace.rules.format_1 import adopt_derived
 from agirace.rules.records import Answer, NoAnswer, YearRecord
 from agirace.rules.scoring import dominant_winner
 from agirace.seats.recorded import NotRecorded, RecordedSeat
@@ -70,6 +71,7 @@ def _differences(run: Run) -> Iterator[str]:
             yield f"{stored.year}: the recorded answers do not fit the game ({type(error).__name__}: {error})."
         for key in seat.misread:
             yield f"{stored.year}: the stored reply to {key} does not say what its stored answer says."
+        adopt_derived(history[-1], stored)
         then, now = to_builtins(stored), to_builtins(history[-1])
         for part in dict.fromkeys([*_IN_ORDER, *then]):
             yield from differences(then[part], now[part], f"{stored.year} {part}")

@@ -37,7 +37,6 @@ def movements(before: LabView, after: LabView) -> Iterator[Movement]:
             if figure in ("capital", "influence")
         ]
         known += [(turn.income, "market income")] if figure == "capital" else []
-        known += [(each.amount, each.cause) for each in turn.adjustments if each.figure == figure]
         known += [
             (each.shifts.get(me, {}).get(figure, 0), each.name) for each in after.events if each.year == after.year
         ]

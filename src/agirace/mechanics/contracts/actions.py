@@ -291,8 +291,8 @@ class ShareHardware(Action, frozen=True):
 
     def apply(self, year: Year, lab: Lab) -> None:
         given = clamp(self.amount, lab.compute)  # the check forgives a rounding error
-        lab.compute -= given
-        year.state.labs[self.target].compute += given
+        year.add(lab, "compute", -given)
+        year.add(year.state.labs[self.target], "compute", given)
 
     def sentence(self, rules: Rules) -> str:
         return f"gives {rules.name[self.target]} {self.amount:.3g} compute"
