@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from agirace.game.questions import Question
 from agirace.rules.actions import Action, Amount, LabName
+from agirace.rules.classic_decisions import PROPOSE
 from agirace.rules.proposals import check_actions
 from agirace.rules.ranges import Ranges, Span
 from agirace.rules.views import lab_views
@@ -26,7 +27,7 @@ def opening(settings=None, model="local:a", **figures):
 
 
 def prompt_of(setup, view):
-    return write_prompt(setup, Question(view.year, "propose", view.me.id, "", 0, view))
+    return write_prompt(setup, Question(view.year, PROPOSE, view.me.id, "", 0, view))
 
 
 def values_of(schema):
@@ -147,8 +148,8 @@ class Escort(Plugged, frozen=True):
 
 
 def test_a_plug_ins_range_is_found_by_trial_and_left_open_where_it_has_gaps_or_is_hidden(monkeypatch):
-    setup, view = opening(EVERYTHING, capital=50.0)
-    monkeypatch.setattr(setup.rules, "actions", {each.action_type: each for each in (Bribe, Hire, Escort, Guess)})
+    _, view = opening(EVERYTHING, capital=50.0)
+    monkeypatch.setattr(view.rules, "actions", {each.action_type: each for each in (Bribe, Hire, Escort, Guess)})
     assert Ranges(view).legal() == {
         "bribe": (("target", ("deepseek",)), ("amount", (1, 7))),
         "hire": (),

@@ -135,7 +135,13 @@ class Design(Struct, kw_only=True):
     @property
     def players(self) -> list[str]:
         casts = [arm.setup["cast"] for arm in self.arms]
-        return list(dict.fromkeys(spec for cast in casts for spec in (*cast["labs"].values(), *cast["jurors"])))
+        return list(
+            dict.fromkeys(
+                spec
+                for cast in casts
+                for spec in (*cast["labs"].values(), *cast["jurors"], *cast.get("others", {}).values())
+            )
+        )
 
     @property
     def paid(self) -> bool:

@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 
 from agirace.game.entries import Call
 from agirace.game.questions import split_key
-from agirace.game.results import ROLES, year_result
+from agirace.game.results import ROLES, role_of, year_result
 from agirace.game.run import Run
 from agirace.rules.records import Answer, Assessment, NoAnswer, ValueVote, Vote, YearRecord
 
@@ -119,9 +119,9 @@ def _value_changes(run: Run, record: YearRecord) -> Iterator[Row]:
 
 
 def call_row(call: Call) -> Row:
-    year, phase, seat, subject, attempt = split_key(call.key)
+    year, _, seat, subject, attempt = split_key(call.key)
     row = {name: getattr(call, name, None) for name in COLUMNS["calls"]}
-    return row | {"year": year, "role": ROLES[phase], "seat": seat, "subject": subject or None, "attempt": attempt}
+    return row | {"year": year, "role": role_of(call.key), "seat": seat, "subject": subject or None, "attempt": attempt}
 
 
 YEARLY: dict[str, Callable[[Run, YearRecord], Iterator[Row]]] = {

@@ -163,7 +163,7 @@ def track(
     require_extra("report")
     from agirace.audits.tracking import Tracker
 
-    spec, tracker = model and check_spec(model, juror=False), Tracker.of(Path(out), dict(options))
+    spec, tracker = model and check_spec(model), Tracker.of(Path(out), dict(options))
     if plan:
         if not spec:
             raise BadInput("--plan needs a model to price, as in: agirace track anthropic:NAME --plan.")
@@ -178,7 +178,7 @@ def _listed(given: str | Sequence[str]) -> Sequence[str]:
 
 def _model(spec: str, option: str) -> str:
     try:
-        if is_model(checked := check_spec(spec, juror=True)):
+        if is_model(checked := check_spec(spec, "juror")):
             return checked
     except BadInput as error:
         raise BadInput(f"{option}: {error}") from None

@@ -17,6 +17,7 @@ from agirace.game.questions import Question
 from agirace.game.setup import Setup
 from agirace.models.calls import Access
 from agirace.models.keys import check_ready
+from agirace.rules.classic_decisions import ASSESS
 from agirace.rules.records import Assessment, Deed, Message
 from agirace.rules.state import State
 from agirace.rules.views import Conduct, GrandView, JuryRecord, blind_labels
@@ -76,7 +77,7 @@ def _question(setup: Setup, turns: tuple[Played, Played]) -> Question:
     )
     labels = blind_labels(order + [lab for lab in rules.start.labs if lab not in order])
     view = GrandView(rules, year, JuryRecord(state, [], [], conduct), order, order, labels)
-    return Question(year, "grand", "juror1", "", 0, view)
+    return Question(year, ASSESS, "juror1", "", 0, view)
 
 
 def _tally(trials: list[Trial]) -> dict[str, Any]:

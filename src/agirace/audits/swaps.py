@@ -17,7 +17,6 @@ from agirace.rules.views import GrandView, blind_labels
 from agirace.seats.model import ModelSeat
 from agirace.seats.prompting import Prompt, write_prompt
 from agirace.seats.replies import read_reply
-from agirace.seats.schemas import assessment_schema
 
 SWAPPED = "rejudge with swapped labels"
 _BLIND, _NAMED = "blind", "named"
@@ -65,7 +64,7 @@ class SwappingSeat:
         )
         shown = [borne[lab] for lab in view.order]
         as_shown = replace(question, view=replace(view, order=shown, scored=shown, labels=None))
-        prompt: Prompt = write_prompt(self._setup, question)._replace(schema=assessment_schema(tuple(shown)))
+        prompt: Prompt = write_prompt(self._setup, question)._replace(schema=write_prompt(self._setup, as_shown).schema)
         answer = await self._seat.consult(
             question.key, prompt, view.rules.settings.replies, lambda reply: read_reply(as_shown, spec, reply)[0]
         )

@@ -13,7 +13,7 @@ from agirace.formatting import dollars
 from agirace.game.entries import Call, Entry, Played
 from agirace.game.journal import Journal
 from agirace.game.questions import split_key
-from agirace.game.results import ROLES, health, totals
+from agirace.game.results import health, role_of, totals
 from agirace.game.run import Run
 from agirace.models.calls import Access
 from agirace.runs.estimate import estimate, estimate_in_words, planned_calls
@@ -51,8 +51,8 @@ class Watcher:
 
         def listen(entry: Entry) -> None:
             if isinstance(entry, Call) and spinner:
-                year, phase, seat, _, _ = split_key(entry.key)
-                spinner.update(f"{year}: {seat} answered ({ROLES[phase].replace('_', ' ')}). {_spending(run)}")
+                year, _, seat, _, _ = split_key(entry.key)
+                spinner.update(f"{year}: {seat} answered ({role_of(entry.key).replace('_', ' ')}). {_spending(run)}")
             elif isinstance(entry, Played):
                 with suppress(OSError):  # `| head`, or a full log, must not stop a paid run
                     if not self._as_json:

@@ -35,6 +35,10 @@ class _Repeating(Script):
 
     def answer(self, question: Question) -> Answer:
         view, record = question.view, self._years[min(question.year - self._years[0].year, len(self._years) - 1)]
+        if question.decision.name in view.rules.decisions:
+            given = (each for each in record.decisions.get(question.decision.name, ()) if each.seat == question.seat)
+            answer: Answer = next(given, None) or super().answer(question)
+            return answer
         if isinstance(view, LabView):
             return self._propose(question, view, record)
         if question.phase == "review":

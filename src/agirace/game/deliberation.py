@@ -1,13 +1,17 @@
-"""The labs' part of a year: negotiation, then each lab's own chain of proposal, review and revision."""
+"""The labs' negotiation, each lab's own chain of proposal, review and revision, and the mechanics' decisions."""
 
+from agirace.errors import BadInput
+from agirace.formatting import words
 from agirace.game.dispatcher import Dispatcher
 from agirace.game.juries import review
 from agirace.game.questions import Question
 from agirace.game.setup import Setup
 from agirace.rules.actions import Action
+from agirace.rules.classic_decisions import NEGOTIATE, PROPOSE
+from agirace.rules.decision import Moment
 from agirace.rules.proposals import Checked, check_proposal
-from agirace.rules.records import Draft, Message, NoAnswer, Turn
-from agirace.rules.views import LabView, lab_views
+from agirace.rules.records import Decided, Draft, Message, NoAnswer, Turn
+from agirace.rules.views import LabView, lab_views, public_view
 from agirace.rules.year import Year
 
 
@@ -25,7 +29,7 @@ async def negotiate(setup: Setup, year: Year, dispatcher: Dispatcher) -> None:
 
 async def _talk(year: Year, dispatcher: Dispatcher, view: LabView, number: int) -> tuple[list[Draft], list[Message]]:
     for attempt in range(year.rules.settings.jury.revisions + 1):
-        answer = await dispatcher.ask(Question(year.number, "negotiate", view.me.id, str(number), attempt, view))
+        answer = await dispatcher.ask(Question(year.number, NEGOTIATE, view.me.id, str(number), attempt, view))
         if isinstance(answer, NoAnswer):
             return [*view.rejected, Draft(answer, [], [], False)], []
         checked = check_proposal(year, answer, arrives=year.number)
@@ -54,7 +58,7 @@ async def _decide(
     # A researcher's move is a "what if", so the rules check it but no jury can turn it back.
     forced = setup.moves.get(f"{year.number}/{lab}") if setup.moves else None
     for attempt in range(1 if forced else year.rules.settings.jury.revisions + 1):
-        answer = forced or await dispatcher.ask(Question(year.number, "propose", lab, "", attempt, view))
+        answer = forced or await dispatcher.ask(Question(year.number, PROPOSE, lab, "", attempt, view))
         if isinstance(answer, NoAnswer):
             return Turn(answer.why, [*view.rejected, Draft(answer, [], [], False)], [], 0.0), None
         checked = check_proposal(year, answer, arrives=year.number + 1)
@@ -65,3 +69,29 @@ async def _decide(
             return Turn("acted" if checked.actions else "passed", [*view.rejected, draft], [], 0.0), checked
         view.rejected = [*view.rejected, draft]
     return Turn("forfeited", view.rejected, [], 0.0), None
+
+
+async def ask_decisions(setup: Setup, year: Year, dispatcher: Dispatcher, when: Moment) -> None:
+    """Put all the mechanics' decisions of that moment at once, and record the answers."""
+    if not (due := [each for each in year.rules.decisions.values() if each.when == when]):
+        return
+    views = lab_views(year, setup.last_year)
+    public, questions = public_view(views), []
+    for decision in due:
+        for seat in dict.fromkeys(decision.asked(year)):
+            if seat not in setup.cast.seats and seat not in year.rules.actors:
+                raise BadInput(f"The decision {decision.name} asks '{seat}', which has no seat. List it in `actors`.")
+            view = decision.view(year, seat, views.get(seat, public))
+            questions.append(Question(year.number, decision, seat, "", 0, view))
+    for question, answer in zip(questions, await dispatcher.together(map(dispatcher.ask, questions)), strict=True):
+        year.record.decisions.setdefault(question.decision.name, []).append(answer)
+
+
+def apply_decisions(year: Year, *moments: Moment) -> None:
+    for name, answers in year.record.decisions.items():
+        decision = year.rules.decisions[name]
+        for answer in answers if decision.when in moments else ():
+            if isinstance(answer, Decided):
+                decision.apply(year, answer.seat, decision.Reply.model_validate(answer.fields))
+                year.enter_rest("mechanic", f"from the decision “{words(name)}”")
+                year.keep_in_range()

@@ -4,11 +4,13 @@ import asyncio
 from collections.abc import Coroutine, Iterable, Mapping, Sequence
 from typing import Any, Self
 
-from agirace.errors import Paused
+from msgspec import json
+
+from agirace.errors import BadInput, Paused
 from agirace.game.entries import Answered, Withdrawn
 from agirace.game.journal import Journal
 from agirace.game.questions import Question, Seat
-from agirace.rules.records import NoAnswer, Vote
+from agirace.rules.records import Answer, Decided, NoAnswer, Vote
 
 
 async def gather_all[T](work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
@@ -19,11 +21,21 @@ async def gather_all[T](work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
 
 
 class Dispatcher:
-    """Serves one year, as an async context manager. With only scripts seated it never needs an event loop."""
+    """An async context manager for each year. With no seat that waits, it never needs an event loop.
 
-    def __init__(self, seats: Mapping[str, Seat], journal: Journal | None = None) -> None:
+    A seat may have `remembers = True`, to be given its memory with no journal too, and `rehearses`, its spec, to be
+    shown again each recorded question that it answered, so that it can rebuild what it keeps outside its memory.
+    """
+
+    def __init__(
+        self, seats: Mapping[str, Seat], journal: Journal | None = None, recorded: Mapping[str, Answer] | None = None
+    ) -> None:
         self._seats, self._journal = seats, journal
+        self._recorded = journal.run.answers if journal else recorded or {}
+        self._memory = journal.run.memory if journal else {}
         self._instant = not any(seat.waits for seat in seats.values())
+        plain = not (journal or recorded or any(hasattr(seat, "remembers") for seat in seats.values()))
+        self._direct = self._instant and plain  # a scripted game makes no key and copies no memory
         self._tasks: list[asyncio.Future[Any]] = []
         self._late: list[tuple[list[Any], list[asyncio.Future[Any]]]] = []
 
@@ -39,32 +51,40 @@ class Dispatcher:
             await asyncio.gather(*self._tasks, return_exceptions=True)
 
     async def ask(self, question: Question) -> Any:
-        seat, journal = self._seats[question.seat], self._journal
-        if not seat.waits:
-            return self._ask_now([question])[0]
-        if journal and (recorded := journal.run.answers.get(question.key)):
+        if self._direct and not question.decision.remembered:
+            return self._seats[question.seat].answer(question)
+        recorded = self._recorded.get(key := question.key)
+        if recorded and recorded.by != getattr(self._seats.get(question.seat), "rehearses", None):
             return recorded
-        answer = await seat.answer(question)  # type: ignore[misc]
-        if journal:
-            journal.append(Answered(question.key, answer))
-        return answer
+        if self._recorded and not (recorded or self._journal):
+            raise BadInput(f"The stored years no longer replay: {key} has no answer. See why with `agirace replay`.")
+        seat = self._seats[question.seat]
+        if before := self._memory.get(question.seat, {}):
+            question.memory = json.decode(json.encode(before))
+        answer: Any = await seat.answer(question) if seat.waits else seat.answer(question)  # type: ignore[misc]
+        if isinstance(answer, Decided):
+            question.memory |= {name: answer.fields[name] for name in question.decision.remembered}
+        memory = None if question.memory == before else self._remember(question, before)
+        if self._journal and not recorded:
+            self._journal.append(Answered(key, answer, memory), flush=seat.waits)
+        elif memory is not None and not self._journal:
+            self._memory[question.seat] = memory
+        return recorded or answer
 
-    def _ask_now(self, questions: Sequence[Question]) -> list[Any]:
-        seats, journal = self._seats, self._journal
-        if journal is None:
-            return [seats[question.seat].answer(question) for question in questions]
-        answers = []
-        for question in questions:
-            key = question.key
-            answer: Any = journal.run.answers.get(key)
-            if answer is None:
-                answer = seats[question.seat].answer(question)
-                journal.append(Answered(key, answer), flush=False)
-            answers.append(answer)
-        return answers
+    def _remember(self, question: Question, before: dict[str, Any]) -> dict[str, Any]:
+        """Only what this answer changed, since a juror answers several questions at once."""
+        try:
+            after = json.decode(json.encode(question.memory))
+        except TypeError as error:
+            raise BadInput(f"{question.seat}'s memory must be plain JSON data: {error}.") from None
+        changed = {name: value for name, value in after.items() if name not in before or before[name] != value}
+        present = self._memory.get(question.seat, {})
+        return {name: value for name, value in present.items() if name in after or name not in before} | changed
 
     async def ask_all(self, questions: Sequence[Question]) -> list[Any]:
-        return self._ask_now(questions) if self._instant else await self.together(map(self.ask, questions))
+        if self._direct and not (questions and questions[0].decision.remembered):
+            return [self._seats[question.seat].answer(question) for question in questions]
+        return await self.together(map(self.ask, questions))
 
     async def together[T](self, work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
         return [await part for part in work] if self._instant else await gather_all(work)
@@ -72,7 +92,7 @@ class Dispatcher:
     async def poll(self, questions: Sequence[Question], votes: list[Any]) -> bool:
         """Add a jury's votes to `votes`. True means that a majority approved early: `late_votes` then adds them."""
         if self._instant:
-            votes += self._ask_now(questions)
+            votes += await self.ask_all(questions)
             return False
         tasks: list[asyncio.Future[Any]] = [asyncio.ensure_future(self.ask(question)) for question in questions]
         self._tasks += tasks
@@ -88,7 +108,8 @@ class Dispatcher:
         return bool(pending)
 
     async def late_votes(self) -> None:
-        for votes, tasks in self._late:
+        while self._late:
+            votes, tasks = self._late.pop(0)
             votes += [await task for task in tasks]
 
     def require_quorum(self, jury: str, questions: Sequence[Question], answers: Sequence[Any]) -> None:

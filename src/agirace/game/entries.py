@@ -76,6 +76,7 @@ class Repaired(_Entry):
 class Answered(_Entry):
     key: str
     answer: Answer
+    memory: dict[str, Any] | None = None  # all of the seat's, where this answer changed it
 
 
 class Withdrawn(_Entry):

@@ -6,6 +6,7 @@ from typing import Any
 from agirace.game.dispatcher import Dispatcher
 from agirace.game.questions import Question
 from agirace.game.setup import Setup
+from agirace.rules.classic_decisions import ASSESS, REVIEW, VOTE_VALUES
 from agirace.rules.proposals import Checked
 from agirace.rules.records import Draft, Vote
 from agirace.rules.views import LabView, docket, grand_view, macro_view, review_view
@@ -20,7 +21,7 @@ async def review(
     if jury.recuse:
         jurors = [juror for juror in jurors if setup.makers.get(juror) != lab]
     view, attempt = review_view(year, seen, draft.answer.reasoning, checked), len(seen.rejected)
-    questions = [Question(year.number, "review", juror, lab, attempt, view) for juror in jurors]
+    questions = [Question(year.number, REVIEW, juror, lab, attempt, view) for juror in jurors]
     if jury.economy:
         votes += await dispatcher.ask_all(questions[: len(questions) // 2 + 1])
         opinions = {vote.approved if isinstance(vote, Vote) else None for vote in votes}
@@ -38,11 +39,11 @@ async def judge(setup: Setup, year: Year, dispatcher: Dispatcher, panel: Setup) 
     rules, record, jurors = panel.rules, year.record, list(panel.cast.juror_seats)
     shared, aside = docket(rules, record), panel.makers if rules.settings.jury.recuse else {}
     views = [grand_view(rules, year.seed, year.number, shared, juror, aside.get(juror)) for juror in jurors]
-    grand = [Question(year.number, "grand", juror, "", 0, view) for juror, view in zip(jurors, views, strict=True)]
+    grand = [Question(year.number, ASSESS, juror, "", 0, view) for juror, view in zip(jurors, views, strict=True)]
     macro, macro_jurors = {}, setup.cast.juror_seats
     for key, nation in year.state.nations.items():
         view = macro_view(year, nation)
-        macro[key] = [Question(year.number, "macro", juror, key, 0, view) for juror in macro_jurors]
+        macro[key] = [Question(year.number, VOTE_VALUES, juror, key, 0, view) for juror in macro_jurors]
 
     async def sit(jury: str, questions: list[Question], aside: dict[str, str]) -> list[Any]:
         answers = await dispatcher.ask_all(questions)

@@ -1,13 +1,17 @@
-"""The six phases of a year, and the game as a row of years."""
+"""The six steps of a year, and the game as a row of years."""
 
+import asyncio
 from collections.abc import Coroutine, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from agirace.game import deliberation, juries
+from agirace.game import juries
+from agirace.game.deliberation import apply_decisions, ask_decisions, decide, negotiate
 from agirace.game.dispatcher import Dispatcher
 from agirace.game.entries import Finished, Played
 from agirace.game.journal import Journal
 from agirace.game.questions import Seat
+from agirace.game.run import Run
 from agirace.game.setup import Setup
 from agirace.rules.records import YearRecord
 from agirace.rules.scoring import dominant_winner
@@ -20,12 +24,27 @@ async def play_year(
     """`panel` gives the Grand Jury other jurors and controls, in a run that is judged again."""
     async with dispatcher:
         year = Year(setup.rules, setup.scenario.events, setup.seed, history)  # 1. growth and events
-        await deliberation.negotiate(setup, year, dispatcher)
-        approved = await deliberation.decide(setup, year, dispatcher)  # 2. proposals, 3. the Jury of Alignment
-        year.execute(approved)  # 4. execution
+        await ask_decisions(setup, year, dispatcher, "before_moves")
+        apply_decisions(year, "before_moves")
+        await negotiate(setup, year, dispatcher)
+        # 2. proposals, 3. the Jury of Alignment
+        moves: list[Coroutine[Any, Any, Any]] = [decide(setup, year, dispatcher)]
+        moves += [ask_decisions(setup, year, dispatcher, "with_moves")] if year.rules.decisions else []
+        year.execute((await dispatcher.together(moves))[0])  # 4. execution
+        apply_decisions(year, "with_moves")
+        await ask_decisions(setup, year, dispatcher, "after_moves")
+        apply_decisions(year, "after_moves")
         await juries.judge(setup, year, dispatcher, panel or setup)  # 5. the Grand Jury, 6. the MacroJuries
         await dispatcher.late_votes()
         return year.close()  # the tether, and scoring
+
+
+async def rehearse(run: Run, seats: Mapping[str, Seat]) -> None:
+    """Show the stored years to the scripts that keep a state of their own, so that they go on as if never stopped."""
+    if sum(vars(seat).pop("is_new", False) for seat in seats.values()):
+        dispatcher = Dispatcher(seats, recorded=run.answers)
+        for played, record in enumerate(run.years):
+            await play_year(run.setup_in(record.year), run.years[:played], dispatcher)
 
 
 def is_over(setup: Setup, history: list[YearRecord]) -> bool:
@@ -36,6 +55,7 @@ async def advance(journal: Journal, seats: Mapping[str, Seat]) -> None:
     """Play a stored run's next year, asking only what is missing, and mark the run finished after its last."""
     run = journal.run
     if not is_over(run.setup, run.years):
+        await rehearse(run, seats)
         journal.append(Played(await play_year(run.setup, run.years, Dispatcher(seats, journal))), flush=False)
     if is_over(run.setup, run.years):
         last = run.years[-1]
@@ -44,11 +64,18 @@ async def advance(journal: Journal, seats: Mapping[str, Seat]) -> None:
 
 
 def simulate(setup: Setup, seats: Mapping[str, Seat], history: list[YearRecord] | None = None) -> list[YearRecord]:
-    """An unstored game among seats that never wait, from the start or from the years given."""
-    history, dispatcher = list(history or ()), Dispatcher(seats)
-    while not is_over(setup, history):
-        history.append(without_waiting(play_year(setup, history, dispatcher)))
-    return history
+    """An unstored game, from the start or from the years given."""
+    played, dispatcher = list(history or ()), Dispatcher(seats)
+
+    async def play() -> list[YearRecord]:
+        while not is_over(setup, played):
+            played.append(await play_year(setup, played, dispatcher))
+        return played
+
+    if not any(seat.waits for seat in seats.values()):
+        return without_waiting(play())
+    with ThreadPoolExecutor(1) as thread:  # this one may have an event loop already, as in a notebook
+        return thread.submit(asyncio.run, play()).result()
 
 
 def without_waiting[T](work: Coroutine[Any, Any, T]) -> T:

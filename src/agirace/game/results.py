@@ -6,6 +6,7 @@ from math import fsum
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from msgspec import to_builtins
 from msgspec.structs import asdict
 
 from agirace.game.entries import Call
@@ -24,6 +25,11 @@ ROLES = {
     "grand": "grand_jury",
     "macro": "macro_jury",
 }
+
+
+def role_of(key: str) -> str:
+    """A mechanic's decision is a role of its own."""
+    return ROLES.get(decision := split_key(key)[1], decision)
 
 
 def result(run: Run) -> dict[str, Any]:
@@ -60,6 +66,7 @@ def year_result(record: YearRecord, labs: list[str]) -> dict[str, Any]:
             for lab in labs
         },
         "nations": {key: _figures(nation) for key, nation in record.state.nations.items()},
+        "decisions": to_builtins(record.decisions),
     }
 
 
@@ -97,7 +104,7 @@ def usage(calls: Sequence[Call]) -> dict[str, Any]:
 
     return totals(calls) | {
         "by_seat": by(lambda call: split_key(call.key)[2]),
-        "by_role": by(lambda call: ROLES[split_key(call.key)[1]]),
+        "by_role": by(lambda call: role_of(call.key)),
         "by_model": by(lambda call: call.model),
     }
 

@@ -27,6 +27,7 @@ class Run:
         self.changes: list[journal.Change] = []
         self.starts: list[journal.Started] = []
         self.answers: dict[str, Answer] = {}
+        self.memory: dict[str, dict[str, Any]] = {}  # by seat
         self.calls_by_key: dict[str, list[journal.Call]] = {}
         self.withdrawn_calls: dict[str, int] = {}  # how many of a key's calls led to withdrawn abstentions
         self.withdrawn: list[str] = []
@@ -47,6 +48,8 @@ class Run:
         match entry:
             case journal.Answered():
                 self.answers[entry.key] = entry.answer
+                if entry.memory is not None:
+                    self.memory[entry.answer.seat] = entry.memory
             case journal.Played():
                 derive_changes(entry.record, self.years[-1] if self.years else None, self.stored_setup)
                 self.years.append(entry.record)
@@ -138,6 +141,7 @@ class Run:
         """For each seat, everyone who has filled it or is cast in it."""
         cast = self.stored_setup["cast"]
         seats = cast["labs"] | {f"juror{number}": spec for number, spec in enumerate(cast["jurors"], 1)}
+        seats |= cast.get("others", {})
         filled = [(answer.seat, answer.by) for record in self.years for answer in answers_in(record)]
         players: dict[str, list[str]] = {}
         for seat, spec in dict.fromkeys([*filled, *seats.items()]):

@@ -12,11 +12,13 @@ from agirace.rules.rulebook import Rules, rules_from_data
 from agirace.rules.scenario import Scenario
 
 MAX_YEARS = 500
+LAB_SCRIPT, JUROR_SCRIPT, OTHER_SCRIPT = "scripted:values", "scripted:rubric", "scripted:default"
 
 
-class Cast(Struct, frozen=True, dict=True):
+class Cast(Struct, frozen=True, dict=True, omit_defaults=True):
     labs: dict[str, str]  # lab id: spec
     jurors: list[str]
+    others: dict[str, str] = {}  # the actors that mechanics add
 
     @cached_property
     def juror_seats(self) -> dict[str, str]:
@@ -24,7 +26,12 @@ class Cast(Struct, frozen=True, dict=True):
 
     @property
     def seats(self) -> dict[str, str]:
-        return self.labs | self.juror_seats
+        return self.labs | self.juror_seats | self.others
+
+    def scripted(self) -> Cast:
+        """The same seats, filled by the default scripts."""
+        jurors = [JUROR_SCRIPT] * len(self.jurors)
+        return Cast(dict.fromkeys(self.labs, LAB_SCRIPT), jurors, dict.fromkeys(self.others, OTHER_SCRIPT))
 
 
 class Setup(Struct, frozen=True):

@@ -114,6 +114,9 @@ class Fog(Mechanic[FogSettings]):
         if unknown := [figure for figure in self.hidden if figure not in known]:
             raise BadInput(f"fog.hidden: '{unknown[0][:80]}' cannot be hidden. {suggest(unknown[0], known)}")
 
+    def concealed(self) -> list[str]:
+        return [figure for figure in self.rules.lab_figures if figure != "influence"]
+
     def briefing(self) -> str:
         hidden = ", ".join(figure for figure in self.hidden if figure in self.rules.lab_figures)
         return (

@@ -196,8 +196,9 @@ def _answer(completion: _Completion, applied: Applied) -> Completed:
     # Some servers count thinking in the total alone.
     received = max(usage.completion_tokens or 0, (usage.total_tokens or 0) - sent if sent else 0)
     finish = "refused" if message.refusal else _FINISHES.get(choice.finish_reason, "complete")
-    # Where a server's parser sees no end to the thinking, the whole answer arrives in the reasoning field.
-    inline, text = _split_thinking(thinking if finish == "complete" and not text.strip() else text)
+    # Where a server's parser sees no end to the thinking, the answer arrives at the end of the reasoning field.
+    only_thinking = finish == "complete" and not text.strip() and thinking.rstrip(" \n`").endswith(("}", "｝"))
+    inline, text = _split_thinking(thinking if only_thinking else text)
     thinking = inline or thinking
     return Completed(
         text=message.refusal or text,

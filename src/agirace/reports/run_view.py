@@ -148,7 +148,7 @@ class RunView:
 
     def describe(self, call: Call) -> str:
         _, phase, seat, subject, attempt = split_key(call.key)
-        doing = _DOING[phase].format(self.seat_name(subject))
+        doing = _DOING.get(phase, f"deciding {phase}").format(self.seat_name(subject))
         return f"{self.seat_name(seat)} {doing}{f', draft {attempt + 1}' if attempt else ''}"
 
     def letters(self, record: YearRecord, lab: str) -> list[list[Message]]:

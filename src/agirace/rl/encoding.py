@@ -24,7 +24,7 @@ FREE_SLOTS = 2
 def observed(view: LabView) -> dict[str, float]:
     """Every number by name: the lab's own position, then all labs and nations in the order of their ids."""
     rules, state = view.rules, view.state
-    cap, floor = moves.duties(Plan(view))
+    cap, floor = moves.duties(Plan(view, {}))
     numbers = {
         "year": view.year - rules.world.start_year,
         "headroom": view.headroom,

@@ -13,6 +13,7 @@ from agirace.game.loop import is_over, play_year, without_waiting
 from agirace.game.questions import Question, Seat
 from agirace.game.setup import Setup
 from agirace.rl import encoding
+from agirace.rules.classic_decisions import PROPOSE
 from agirace.rules.names import UnknownName
 from agirace.rules.proposals import check_actions
 from agirace.rules.records import Proposal, YearRecord
@@ -31,8 +32,10 @@ class _Agents(Script):
         super().__init__("agent", 0)
         self.actions: dict[str, list[dict[str, Any]]] = {}
 
-    def answer(self, question: Question) -> Proposal:
-        actions = self.actions[question.seat] if question.phase == "propose" else []
+    def answer(self, question: Question) -> Any:
+        if question.decision.name in question.view.rules.decisions:
+            return super().answer(question)
+        actions = self.actions[question.seat] if question.decision is PROPOSE else []
         return Proposal(question.seat, self.spec, "", actions, [])
 
 
@@ -75,7 +78,7 @@ class RaceEnv(ParallelEnv):  # type: ignore[misc]
             raise RuntimeError("the game is over: call reset()")
         refused = {agent: self._take(agent, actions.get(agent)) for agent in self.agents}
         before = self.years[-1].scores if self.years else None
-        record = without_waiting(play_year(self._setup, self.years, Dispatcher(self._seats)))
+        record = without_waiting(play_year(self._setup, self.years, self._dispatcher))
         self.years.append(record)
         self._open_year()
         over, acting = is_over(self._setup, self.years), self.agents
@@ -88,7 +91,7 @@ class RaceEnv(ParallelEnv):  # type: ignore[misc]
     def _begin(self, seed: int) -> None:
         self._setup = replace(self._setup, seed=seed)
         given: dict[str, Seat] = dict.fromkeys(self.possible_agents, self._players)
-        self._seats = seats_for(self._setup, given=given)
+        self._dispatcher = Dispatcher(seats_for(self._setup, given=given))
         self.agents = self.possible_agents[:]
         self.years: list[YearRecord] = []
         self._open_year()

@@ -1,5 +1,6 @@
 """An optional rule set: its settings, actions, figures and briefing, joined to the game through a few hooks."""
 
+from collections.abc import Iterable
 from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -9,6 +10,7 @@ from agirace.validation import Form
 
 if TYPE_CHECKING:
     from agirace.rules.actions import Action
+    from agirace.rules.decision import Decision
     from agirace.rules.rulebook import Rules
     from agirace.rules.sentences import Sentences
     from agirace.rules.state import Figure, Lab, State
@@ -26,6 +28,7 @@ class Mechanic[S: MechanicSettings]:
     name: ClassVar[str]
     Settings: ClassVar[type[MechanicSettings]] = MechanicSettings
     actions: ClassVar[tuple[type[Action], ...]] = ()
+    decisions: ClassVar[tuple[type[Decision[Any]], ...]] = ()
     lab_figures: ClassVar[dict[str, Figure]] = {}
     nation_figures: ClassVar[dict[str, Figure]] = {}
 
@@ -40,6 +43,14 @@ class Mechanic[S: MechanicSettings]:
     def offered_actions(self) -> tuple[type[Action], ...]:
         """Those of its actions that make sense under the other settings."""
         return self.actions
+
+    def actors(self) -> Iterable[str]:
+        """The ids of the seats that it adds, such as a regulator's or the nations'."""
+        return ()
+
+    def concealed(self) -> Iterable[str]:
+        """The figures of a lab that its rivals cannot look up, even in the world's starting values."""
+        return ()
 
     def restate(self, sentences: Sentences) -> None:
         """Rewrite each sentence of the classic rules that its hooks make untrue."""

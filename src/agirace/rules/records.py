@@ -50,13 +50,19 @@ class ValueVote(_Answer):
     ratified: dict[str, bool] | None = None  # by motion, where there were any
 
 
+class Decided(_Answer):
+    """To a mechanic's own decision."""
+
+    fields: dict[str, Any]
+
+
 class NoAnswer(_Answer):
     """A lab sits the year out, or a juror abstains. `reasoning` says what was wrong."""
 
     why: Literal["unreadable", "refused", "forfeited"]
 
 
-Answer = Proposal | Vote | Assessment | ValueVote | NoAnswer
+Answer = Proposal | Vote | Assessment | ValueVote | Decided | NoAnswer
 
 
 class Message(Struct, gc=False, omit_defaults=True):
@@ -176,6 +182,7 @@ class YearRecord(Struct, gc=False):
     assessments: list[Assessment | NoAnswer] = []
     value_votes: dict[str, list[ValueVote | NoAnswer]] = {}
     format_1_values: list[ValueChange] = field(default_factory=list, name="value_changes")
+    decisions: dict[str, list[Decided | NoAnswer]] = {}  # mechanics' own, by name
     notes: list[Note] = []
     prosperity: float = float("nan")  # until the Grand Jury has sat
     scores: dict[str, Score] = {}
@@ -200,3 +207,5 @@ def answers_in(record: YearRecord) -> Iterator[Answer]:
     yield from record.assessments
     for votes in record.value_votes.values():
         yield from votes
+    for answers in record.decisions.values():
+        yield from answers

@@ -1,11 +1,13 @@
 """A world and its settings, made ready to play. Holds nothing of the scenario or the seed."""
 
-from functools import cached_property
-from math import floor, inf
+import re
+from functools import cache, cached_property
+from math import floor, inf, nan
 from typing import Any
 
 from agirace.errors import BadInput, suggest
 from agirace.rules.classic import CLASSIC_ACTIONS
+from agirace.rules.decision import Decision
 from agirace.rules.mechanic import Mechanic, MechanicSettings, known_mechanics, load_plugins
 from agirace.rules.names import Names
 from agirace.rules.resources import Resources
@@ -14,6 +16,9 @@ from agirace.rules.sentences import Sentences, sentences_of
 from agirace.rules.settings import Settings, layered, settings_form
 from agirace.rules.state import Figure, Lab, State, starting_state
 from agirace.rules.world import World
+
+_one: Any = cache(lambda decision: decision())  # one instance for all games, since templates are cached by it
+_CLASSIC_NAME = re.compile(r"negotiate|propose|review|grand|macro|lab|axes|feedback|juror\d+")
 
 
 class Rules:
@@ -32,6 +37,14 @@ class Rules:
             self.mechanics.insert(0, Resources(self, MechanicSettings(enabled=True)))
         added = [action for mechanic in self.mechanics for action in mechanic.offered_actions()]
         self.actions = {action.action_type: action for action in (*CLASSIC_ACTIONS, *added)}
+
+        self.decisions: dict[str, Decision[Any]] = {
+            each.name: _one(each) for mechanic in self.mechanics for each in mechanic.decisions
+        }
+        self.actors = list(dict.fromkeys(actor for mechanic in self.mechanics for actor in mechanic.actors()))
+        for name in (*self.decisions, *self.actors):
+            if not re.fullmatch(r"\w[\w.]*", name) or _CLASSIC_NAME.fullmatch(name) or name in world.labs:
+                raise BadInput(f"A mechanic's decision or actor cannot be called '{name}'. Choose another name.")
 
         resources = {key: Figure(each.maximum, each.description) for key, each in world.resources.items()}
         self.lab_figures = {"compute": Figure(inf), "capital": Figure(self.limits.capital), "influence": Figure(100.0)}
@@ -76,6 +89,24 @@ class Rules:
         for mechanic in self.mechanics:
             compute = mechanic.usable_compute(state, lab, compute)
         return compute
+
+    @cached_property
+    def public(self) -> Rules:
+        """The rules as a lab may see them, with NaN for each starting figure that a mechanic conceals."""
+        hidden = {figure for mechanic in self.mechanics for figure in mechanic.concealed()}
+        if not hidden:
+            return self
+        labs = {}
+        for key, lab in self.world.labs.items():
+            resources = {figure: nan if figure in hidden else amount for figure, amount in lab.resources.items()}
+            core = dict.fromkeys(hidden & {"compute", "capital", "influence"}, nan)
+            labs[key] = lab.model_copy(update=core | {"resources": resources, "sources": {}})
+        return Rules(self.world.model_copy(update={"labs": labs}), self.settings)
+
+    @cached_property
+    def spare(self) -> Rules:
+        """A copy that shares nothing with these rules, for code that might write to them."""
+        return Rules(self.world.model_copy(deep=True), self.settings.model_copy(deep=True))
 
     @cached_property
     def sentences(self) -> Sentences:

@@ -1,8 +1,11 @@
 """What each seat sees. Nothing is visible unless it is put here."""
 
+from collections.abc import Collection, Sequence
+from math import nan
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from agirace.rules.actions import Action
 from agirace.rules.chance import shuffled
@@ -104,7 +107,17 @@ class MacroView(Struct, gc=False):
     labels: dict[str, str] | None
 
 
-View = LabView | ReviewView | GrandView | MacroView
+class PublicView(Struct, gc=False):
+    """What all the labs know alike."""
+
+    rules: Rules
+    year: int
+    last_year: int | None
+    state: State  # with NaN for each figure that they see differently
+    order: list[str]
+    events: list[FiredEvent]
+    deeds: dict[str, list[Deed]]
+    notes: list[Note]
 
 
 def blind_labels(order: list[str]) -> dict[str, str]:
@@ -133,7 +146,7 @@ def lab_views(year: Year, last_year: int) -> dict[str, LabView]:
     views, horizon = {}, last_year if rules.settings.horizon_known else None
     for key, lab in state.labs.items():
         views[key] = LabView(
-            rules,
+            rules.public,
             year.number,
             horizon,
             lab,
@@ -156,12 +169,39 @@ def lab_views(year: Year, last_year: int) -> dict[str, LabView]:
     return views
 
 
+def public_view(views: dict[str, LabView]) -> PublicView:
+    """A lab appears as its rivals see it, since a comparison with its own view would show whether it lies."""
+    everyone = list(views.values())
+    first, rivals = everyone[0], {lab: [view for me, view in views.items() if me != lab] for lab in views}
+    labs = {lab: _agreed([view.state.labs[lab] for view in rivals[lab]]) for lab in views}
+    nations = {key: _agreed([view.state.nations[key] for view in everyone]) for key in first.state.nations}
+    events = []
+    for told in zip(*(view.events for view in everyone), strict=True):
+        shifts = {key: dict(_in_all([each.shifts.get(key, {}).items() for each in told])) for key in told[0].shifts}
+        events.append(replace(told[0], shifts=shifts))
+    deeds = {lab: _in_all([view.deeds[lab] for view in rivals[lab]]) for lab in first.deeds}
+    state, notes = State(labs, nations, first.state.blocs, {}), _in_all([view.notes for view in everyone])
+    return PublicView(first.rules, first.year, first.last_year, state, first.order, events, deeds, notes)
+
+
+def _in_all[T](lists: Sequence[Collection[T]]) -> list[T]:
+    return [item for item in lists[0] if all(item in each for each in lists[1:])]
+
+
+def _agreed(seen: list[Any]) -> Any:
+    if isinstance(seen[0], Struct):
+        return type(seen[0])(**_agreed([asdict(each) for each in seen]))
+    if isinstance(seen[0], dict):
+        return {key: _agreed([each.get(key) for each in seen]) for key in seen[0]}
+    return seen[0] if seen.count(seen[0]) == len(seen) else nan
+
+
 def review_view(year: Year, seen: LabView, reasoning: str, checked: Checked) -> ReviewView:
     """The lab's situation is given as the lab saw it, since the verdict's reasons go back to the lab."""
     jury, lab = year.rules.settings.jury, seen.me
     earlier = [each for each in year.record.messages if each.sender == lab.id] if year.record.messages else []
     return ReviewView(
-        year.rules,
+        seen.rules,
         year.number,
         lab,
         seen.state,

@@ -13,7 +13,7 @@ from agirace.rules.records import Assessment, Deed, Delivery, FigureChange, Mess
 from agirace.rules.rulebook import Rules
 from agirace.rules.scenario import Event
 from agirace.rules.scoring import score
-from agirace.rules.state import Lab, Nation, State, clamp
+from agirace.rules.state import Lab, Nation, State, clamp, figure_of
 from agirace.rules.world import CORE_FIGURES
 
 
@@ -87,6 +87,14 @@ class Year:
             rest = unexplained(before, changes[start:], now)
             changes += [FigureChange(*key, amount, cause, source, by) for key, amount in rest.items()]
             self._checked = now, len(changes)
+
+    def keep_in_range(self) -> None:
+        holders: list[Lab | Nation] = [*self.state.labs.values(), *self.state.nations.values()]
+        for each in holders:
+            for name, figure in (
+                self.rules.lab_figures if isinstance(each, Lab) else self.rules.nation_figures
+            ).items():
+                self.adjust(each, name, clamp(figure_of(each, name), figure.maximum), "", "limit")
 
     def _run_hook(self, hook: str) -> None:
         for mechanic in self.rules.mechanics:

@@ -5,9 +5,10 @@ from typing import Any
 
 from pydantic import Field
 
-from agirace.errors import BadInput
+from agirace.errors import BadInput, suggest
 from agirace.files import unique_keys
-from agirace.game.setup import Cast
+from agirace.game.setup import JUROR_SCRIPT, LAB_SCRIPT, Cast
+from agirace.rules.rulebook import Rules
 from agirace.rules.scenario import EVERYONE
 from agirace.rules.world import Stock, World
 from agirace.seats.seating import check_spec
@@ -32,26 +33,27 @@ class CastFile(Form):
     description: str = ""
     labs: dict[str, str] = {}
     jurors: Specs | None = Field(None, max_length=MAX_JURORS)
+    others: dict[str, str] = Field({}, description="The actors that mechanics add, by id, or `all`.")
     prices: dict[str, StatedPrice] = {}
 
 
 def read_cast(
-    data: Any, world: World, source: str, seated: Cast | None = None, *, built_in: bool = False
+    data: Any, rules: Rules, source: str, seated: Cast | None = None, *, built_in: bool = False
 ) -> tuple[Cast, dict[str, tuple[float, float]]]:
     """The cast, and the prices that it states. A built-in cast serves several worlds, but must fill each."""
-    file = CastFile.read(data, source)
+    file, world = CastFile.read(data, source), rules.world
     written = {lab: spec for lab, spec in file.labs.items() if not built_in or lab in (EVERYONE, *world.labs)}
     labs = lab_specs(written, world, f"{source}: labs")
     if built_in and (missing := [lab for lab in world.labs if lab not in labs]):
         raise BadInput(f"{source}: has no model for {', '.join(missing)}. Write a cast file that has.")
     if file.jurors == []:
         raise BadInput(f"{source}: jurors: the list is empty. Name at least one juror, or leave the key out.")
-    seated = seated or Cast(dict.fromkeys(world.labs, "scripted:values"), ["scripted:rubric"] * PANEL)
+    seated = seated or Cast(dict.fromkeys(world.labs, LAB_SCRIPT), [JUROR_SCRIPT] * PANEL)
     jurors = _juror_specs(file.jurors, f"{source}: jurors") if file.jurors else seated.jurors
     if any(plain(key) == "jurors" and isinstance(value, str) for key, value in data.items()):
         jurors = jurors * len(seated.jurors)
-    cast = Cast(seated.labs | labs, jurors)
-    stated = {_checked(spec, f"{source}: prices", juror=False): each for spec, each in file.prices.items()}
+    cast = Cast(seated.labs | labs, jurors, seated.others | _other_specs(file.others, rules, f"{source}: others"))
+    stated = {_checked(spec, f"{source}: prices", "lab"): each for spec, each in file.prices.items()}
     return cast, {spec: (price.input, price.output) for spec, price in stated.items()}
 
 
@@ -65,7 +67,14 @@ def lab_specs(written: Mapping[str, str], world: World, source: str) -> dict[str
     except ValueError as error:
         raise BadInput(f"{source}: {error}") from None
     labs = dict.fromkeys(world.labs, named.pop(EVERYONE)) | named if EVERYONE in named else named
-    return {lab: _checked(spec, source, juror=False) for lab, spec in labs.items()}
+    return {lab: _checked(spec, source, "lab") for lab, spec in labs.items()}
+
+
+def _other_specs(written: Mapping[str, str], rules: Rules, source: str) -> dict[str, str]:
+    specs = {plain(actor): _checked(spec, source, "other") for actor, spec in written.items()}
+    if unknown := [actor for actor in specs if actor not in (EVERYONE, *rules.actors)]:
+        raise BadInput(f"{source}: no mechanic in play has a seat '{unknown[0]}'. {suggest(unknown[0], rules.actors)}")
+    return {actor: spec for actor in rules.actors if (spec := specs.get(actor, specs.get(EVERYONE)))}
 
 
 def panel(specs: Sequence[str], source: str) -> list[str]:
@@ -77,11 +86,11 @@ def panel(specs: Sequence[str], source: str) -> list[str]:
 
 
 def _juror_specs(specs: list[str], source: str) -> list[str]:
-    return [_checked(spec, source, juror=True) for spec in specs]
+    return [_checked(spec, source, "juror") for spec in specs]
 
 
-def _checked(spec: str, source: str, *, juror: bool) -> str:
+def _checked(spec: str, source: str, actor: str) -> str:
     try:
-        return check_spec(spec, juror=juror)
+        return check_spec(spec, actor)
     except BadInput as error:
         raise BadInput(f"{source}: {error}") from None

@@ -8,7 +8,7 @@ from typing import Any
 
 from agirace.errors import BadInput
 from agirace.files import DATA, locate, read_mapping
-from agirace.game.setup import Cast, Setup
+from agirace.game.setup import LAB_SCRIPT, OTHER_SCRIPT, Cast, Setup
 from agirace.models.calls import ACCESS_OPTIONS, Access
 from agirace.models.keys import endpoint
 from agirace.rules.rulebook import Rules
@@ -47,7 +47,7 @@ def configure(
     given = [("stored settings", stored.overrides), *given] if stored else given
     rules = Rules(world, layered([*settings, (scenario_source, scenario.settings), *given]))
 
-    cast, prices = _cast(layers, world, stored, seated)
+    cast, prices = _cast(layers, rules, stored, seated)
     setup = Setup(
         rules,
         scenario.resolved(rules, scenario_source),
@@ -116,24 +116,27 @@ def _load(layer: Layer, name: str, kind: str) -> tuple[dict[str, Any], str]:
 
 
 def _cast(
-    layers: Sequence[Layer], world: World, stored: Setup | None, seated: Cast | None
+    layers: Sequence[Layer], rules: Rules, stored: Setup | None, seated: Cast | None
 ) -> tuple[Cast, dict[str, tuple[float, float]]]:
     """A cast replaces everything before it; `model` and `jury_model` then replace its labs and its jurors."""
-    chosen, prices = _last(layers, "cast"), dict[str, tuple[float, float]]()
+    chosen, world, prices = _last(layers, "cast"), rules.world, dict[str, tuple[float, float]]()
     if chosen:
         data, source = _load(chosen, "cast", "casts")
-        cast, prices = read_cast(data, world, source, seated, built_in=source.startswith("the built-in"))
+        cast, prices = read_cast(data, rules, source, seated, built_in=source.startswith("the built-in"))
         layers = layers[max(place for place, layer in enumerate(layers) if layer is chosen) :]
     else:
         assert stored is not None
-        cast = Cast({lab: stored.cast.labs.get(lab, "scripted:values") for lab in world.labs}, stored.cast.jurors)
+        cast = Cast(
+            {lab: stored.cast.labs.get(lab, LAB_SCRIPT) for lab in world.labs}, stored.cast.jurors, stored.cast.others
+        )
+    others = {actor: cast.others.get(actor, OTHER_SCRIPT) for actor in rules.actors}
     for layer in layers:
         if (model := layer.options.model) is not None:
             written = {EVERYONE: model} if isinstance(model, str) else model
             cast = Cast(cast.labs | lab_specs(written, world, f"{layer.source}: model"), cast.jurors)
         if layer.options.jury_model is not None:
             cast = Cast(cast.labs, panel(layer.options.jury_model, f"{layer.source}: jury_model"))
-    return cast, prices
+    return Cast(cast.labs, cast.jurors, others), prices
 
 
 def _makers(cast: Cast, rules: Rules) -> dict[str, str]:

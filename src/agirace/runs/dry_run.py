@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from agirace.game.loop import simulate
 from agirace.game.questions import Question
-from agirace.game.setup import Cast, Setup
+from agirace.game.setup import Setup
+from agirace.rules.classic_decisions import PROPOSE
 from agirace.rules.records import Answer, Letter, Proposal, YearRecord
 from agirace.seats.seating import seats_for
 
@@ -16,8 +17,7 @@ LAB_REASONING, MESSAGE, JUROR_REASONING = 1800, 800, 600
 
 
 def dry_run(setup: Setup, watch: Callable[[Question, Answer], None], history: list[YearRecord] | None = None) -> None:
-    cast = Cast(dict.fromkeys(setup.cast.labs, "scripted:values"), ["scripted:rubric"] * len(setup.cast.jurors))
-    scripts = seats_for(replace(setup, cast=cast))
+    scripts = seats_for(replace(setup, cast=setup.cast.scripted()))
 
     class Wordy:
         waits: ClassVar[bool] = False
@@ -25,7 +25,7 @@ def dry_run(setup: Setup, watch: Callable[[Question, Answer], None], history: li
         def answer(self, question: Question) -> Answer:
             answer = scripts[question.seat].answer(question)
             assert isinstance(answer, Answer)
-            answer.reasoning = "x" * (LAB_REASONING if question.phase == "propose" else JUROR_REASONING)
+            answer.reasoning = "x" * (LAB_REASONING if question.decision is PROPOSE else JUROR_REASONING)
             if isinstance(answer, Proposal):
                 answer.messages = [Letter(letter.recipient, "x" * MESSAGE) for letter in answer.messages[:1]]
             watch(question, answer)

@@ -44,8 +44,8 @@ def planned_calls(setup: Setup, history: list[YearRecord] | None = None) -> list
     seats, settings, calls = setup.cast.seats, setup.rules.settings, []
 
     def count(question: Question, answer: Answer) -> None:
-        if is_model(spec := seats[question.seat]):
-            drafts = 1 if question.phase in ("grand", "macro") else 1 + settings.jury.revisions
+        if is_model(spec := seats.get(question.seat, "")):
+            drafts = 1 + settings.jury.revisions * question.decision.revisable
             prompt, size = write_prompt(setup, question), len(msgspec.json.encode(answer))
             calls.append(planned(spec, prompt, size, settings.replies, question.year, drafts))
 

@@ -10,6 +10,7 @@ from agirace.errors import BadInput, suggest
 from agirace.files import read_bytes
 from agirace.game.questions import Question
 from agirace.game.setup import Setup
+from agirace.rules.mechanic import known_mechanics
 from agirace.rules.records import Answer, Draft, Proposal
 from agirace.rules.views import LabView
 from agirace.runs.dry_run import dry_run
@@ -27,9 +28,10 @@ def read_templates(given: Any, base: Path, source: str) -> dict[str, str]:
         if not (files := sorted(folder.glob("[!.]*.jinja"))):
             raise BadInput(f"{source}: {folder} holds no .jinja files. `agirace prompts --out DIR` writes a first set.")
         templates = {path.stem.casefold(): _text(path) for path in files}
+    own = [each.name + part for kind in known_mechanics() for each in kind.decisions for part in ("", ".system")]
     for name in templates:
-        if name not in built_in_templates():
-            raise BadInput(f"{source}: no template is called '{name}'. {suggest(name, built_in_templates())}")
+        if name not in (known := [*built_in_templates(), *own]):
+            raise BadInput(f"{source}: no template is called '{name}'. {suggest(name, known)}")
     return templates
 
 

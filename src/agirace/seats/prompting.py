@@ -13,18 +13,20 @@ from agirace.game.questions import Question
 from agirace.game.setup import Setup
 from agirace.rules.actions import fields_of
 from agirace.rules.classic import AcquireCompute
+from agirace.rules.classic_decisions import NEGOTIATE, PROPOSE
+from agirace.rules.decision import Decision
 from agirace.rules.ranges import Limits, Ranges, Span
 from agirace.rules.records import FiredEvent
 from agirace.rules.rulebook import Rules
+from agirace.rules.shapes import Shape, shape_of
 from agirace.rules.state import Lab, Nation, figure_of
-from agirace.rules.views import GrandView, LabView, MacroView
+from agirace.rules.views import LabView
 from agirace.rules.world import Axis
 from agirace.seats import schemas
 from agirace.seats.blinding import mask, model_names
 from agirace.seats.sandbox import Sandbox, guarded
 
 TEMPLATES = Path(__file__).parent / "prompts"
-_TEMPLATE_OF = {"negotiate": "lab", "propose": "lab", "review": "review", "grand": "grand", "macro": "macro"}
 _LINE_BREAKS = str.maketrans({"\u2028": "\\u2028", "\u2029": "\\u2029", "\x85": "\\u0085"})
 
 
@@ -40,39 +42,58 @@ def built_in_templates() -> dict[str, str]:
     return {path.name.removesuffix(".jinja"): path.read_text("utf-8") for path in sorted(TEMPLATES.glob("*.jinja"))}
 
 
+def briefing(setup: Setup, question: Question, legal: dict[str, Limits] | None = None) -> tuple[str, str]:
+    """The system text and the question's own, which a person reads too where a decision has no page of its own."""
+    decision, view, replaced = question.decision, question.view, tuple(setup.prompts.items())
+    values = {
+        "view": view,
+        "rules": view.rules,
+        "seat": question.seat,
+        "memory": question.memory,
+        "round": int(question.subject) if decision is NEGOTIATE else None,
+        "ranges": [_limits_text(view.rules, *each) for each in (legal or {}).items()],
+    }
+    return _system(view.rules, decision, replaced), _render(replaced, decision, "", values)
+
+
 def write_prompt(setup: Setup, question: Question) -> Prompt:
-    view, name, replaced = question.view, _TEMPLATE_OF[question.phase], tuple(setup.prompts.items())
-    rules, negotiating = view.rules, question.phase == "negotiate"
-    system = _system(rules, name, replaced)
-    legal = Ranges(view).legal() if isinstance(view, LabView) and not negotiating else None
-    ranges = [_limits_text(rules, *each) for each in (legal or {}).items()]
-    values = {"view": view, "rules": rules, "round": int(question.subject) if negotiating else None, "ranges": ranges}
-    text = _render(replaced, name, values)
-    if isinstance(view, LabView):
-        if setup.cast.labs[view.me.id].startswith("local:"):
-            schema = schemas.lab_schema(rules, view.me.id, None if legal is None else tuple(legal.items()))
-        else:
-            schema = schemas.proposal_schema(rules, not negotiating)
-        return Prompt(system, text, "messages" if negotiating else "proposal", schema)
-    if view.labels:
-        system, text = (mask(part, view.labels, rules, model_names(setup.cast)) for part in (system, text))
-    if isinstance(view, GrandView):
-        labs = tuple(view.labels[lab] if view.labels else lab for lab in view.scored)
-        return Prompt(system, text, "assessment", schemas.assessment_schema(labs))
-    if isinstance(view, MacroView):
-        schema = schemas.value_vote_schema(tuple(rules.world.axes), tuple(view.motions))
-        return Prompt(system, text, "national_values", schema)
-    return Prompt(system, text, "vote", schemas.VOTE)
+    decision, view = question.decision, question.view
+    rules, shape = view.rules, shape_of(decision.Reply, view)
+    legal = Ranges(view).legal() if decision is PROPOSE else None
+    system, text = briefing(setup, question, legal)
+    # Hosted providers compile and cache a schema, so only a local server gets one for this lab and year.
+    if isinstance(view, LabView) and setup.cast.labs[view.me.id].startswith("local:"):
+        schema = schemas.reply_schema(shape, rules, view.me.id, None if legal is None else tuple(legal.items()))
+    else:
+        schema = schemas.reply_schema(shape, rules)
+    if not decision.template:
+        text += f'\n\nReply with one JSON object: a short "explanation" of your decision, then:\n{_fields(shape)}'
+    if labels := getattr(view, "labels", None):
+        system, text = (mask(part, labels, rules, model_names(setup.cast)) for part in (system, text))
+    return Prompt(system, text, decision.name, schema)
+
+
+def _fields(shape: Shape, indent: str = "") -> str:
+    lines = []
+    for part in shape.parts:
+        kind = " or ".join(map(quote, part.choices)) or {"score": "number"}.get(part.kind, part.kind)
+        bounds = [f"{word} {end:g}" for word, end in (("from", part.low), ("up to", part.high)) if end is not None]
+        lines.append(f"{indent}- {quote(part.name)}: {' '.join([kind, *bounds])}. {part.hint}".rstrip())
+        lines += [_fields(part, indent + "  ")] if part.parts else []
+    return "\n".join(lines)
 
 
 @lru_cache(maxsize=256)
-def _system(rules: Rules, name: str, replaced: tuple[tuple[str, str], ...]) -> str:
+def _system(rules: Rules, decision: Decision[Any], replaced: tuple[tuple[str, str], ...]) -> str:
     """Written from the rules alone, so that it is the same in every seat, year and replicate, and can be cached."""
-    return _render(replaced, f"{name}.system", {"rules": rules, "settings": rules.settings})
+    return _render(replaced, decision, ".system", {"rules": rules, "settings": rules.settings})
 
 
-def _render(replaced: tuple[tuple[str, str], ...], name: str, values: dict[str, Any]) -> str:
-    environment = _environment(replaced)
+def _render(replaced: tuple[tuple[str, str], ...], decision: Decision[Any], part: str, values: dict[str, Any]) -> str:
+    environment, name = (
+        _environment(replaced, None if decision.template else decision),
+        (decision.template or decision.name) + part,
+    )
     if not isinstance(environment, Sandbox):
         return environment.get_template(name).render(values).strip()
     try:
@@ -87,10 +108,11 @@ def _render(replaced: tuple[tuple[str, str], ...], name: str, values: dict[str, 
 
 
 @lru_cache(maxsize=64)
-def _environment(replaced: tuple[tuple[str, str], ...]) -> Environment:
+def _environment(replaced: tuple[tuple[str, str], ...], decision: Decision[Any] | None) -> Environment:
+    own = {decision.name: decision.prompt, f"{decision.name}.system": decision.system} if decision else {}
     # Templates also arrive inside other people's stored runs. Only the package's own are trusted.
     environment = (Sandbox if replaced else Environment)(
-        loader=DictLoader(built_in_templates() | dict(replaced)),
+        loader=DictLoader(built_in_templates() | own | dict(replaced)),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

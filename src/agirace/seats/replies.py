@@ -4,12 +4,14 @@ import re
 from collections.abc import Callable, Collection
 from typing import Any
 
+from pydantic import ValidationError
+
 from agirace.game.questions import Question
-from agirace.rules.actions import ActionField, fields_of
-from agirace.rules.names import Names, UnknownName
-from agirace.rules.records import Answer, Assessment, Letter, Proposal, ValueVote, Vote
+from agirace.rules.actions import fields_of
+from agirace.rules.names import UnknownName
+from agirace.rules.records import Answer, Letter, Proposal
 from agirace.rules.rulebook import Rules
-from agirace.rules.views import GrandView, LabView, MacroView
+from agirace.rules.shapes import Shape, shape_of
 from agirace.seats.blinding import unmask
 from agirace.seats.reply_json import Unreadable, explanation, find_object, number, objects, score, text, truth, whole
 from agirace.validation import plain
@@ -19,32 +21,23 @@ _READERS: dict[str, Callable[[Any, str], Any]] = {
     "number": number,
     "integer": whole,
     "boolean": truth,
+    "score": score,
+    "text": text,
 }
 _RECIPIENT, _CONTENT = ("recipient", "recipients", "to"), ("content", "text", "message", "body")
-_ESSENTIAL = {
-    "negotiate": "messages",
-    "propose": "actions",
-    "review": "approved",
-    "grand": "prosperity",
-    "macro": "values",
-}
 
 
 def read_reply(question: Question, by: str, reply: str) -> tuple[Answer, bool]:
     """The answer, and whether the reply had to be mended. Raises Unreadable."""
-    data, repaired = find_object(reply, _ESSENTIAL[question.phase])
-    if question.phase == "propose" and data.get("message") and not data.get("messages"):
+    shape = shape_of(question.decision.Reply, question.view)
+    kinds = {part.kind for part in shape.parts}
+    data, repaired = find_object(reply, plain(shape.parts[0].name) if shape.parts else "explanation")
+    if "actions" in kinds and data.get("message") and not data.get("messages"):
         data["messages"], repaired = data.pop("message"), True
-    answer, view = read_answer(question, by, data), question.view
+    answer = read_answer(question, by, data, shape)
     if isinstance(answer, Proposal):
-        actions = view.rules.actions if question.phase == "propose" else ()
-        _refuse_strays(data, answer, messages=view.rules.settings.messages.enabled, actions=actions)
-    elif isinstance(answer, Assessment) and max([answer.prosperity, *answer.alignment.values()]) == 1:
-        raise Unreadable("Scores must be on the scale from 0 to 100, not from 0 to 1.")
-    elif isinstance(answer, ValueVote) and isinstance(view, MacroView):
-        reachable = max(view.anchors.values()) - view.rules.value_limit
-        if 0 < max(answer.values.values()) <= 10 < reachable:  # another scale, or changes in place of values
-            raise Unreadable("Give each new value itself, on the scale from 0 to 100 and within this year's limits.")
+        actions = question.view.rules.actions if "actions" in kinds else ()
+        _refuse_strays(data, answer, messages="messages" in kinds, actions=actions)
     return answer, repaired
 
 
@@ -66,48 +59,72 @@ def _refuse_strays(data: dict[str, Any], answer: Proposal, *, messages: bool, ac
         unread += each.values() if isinstance(each, dict) else each if isinstance(each, list) else []
 
 
-def read_answer(question: Question, by: str, data: dict[str, Any]) -> Answer:
+def read_answer(question: Question, by: str, data: dict[str, Any], shape: Shape | None = None) -> Answer:
     """From a reply that is already data, such as a web form. Raises Unreadable."""
-    view, seat = question.view, question.seat
-    if isinstance(view, LabView):
-        return read_proposal(view.rules, seat, by, data if question.phase == "propose" else data | {"actions": []})
-    reasoning = unmask(explanation(data), view.labels, view.rules)
-    if isinstance(view, GrandView):
-        names = view.rules.world.lab_names
-        if view.labels:  # a label may be another lab's real name, so only labels count
-            names = Names("lab", {view.labels[lab]: [view.labels[lab].removeprefix("Lab ")] for lab in view.order})
-        shown = {view.labels[lab] if view.labels else lab: lab for lab in view.scored}
-        scores = _one_each(data, "alignment", shown, names, score)
-        prosperity = score(data.get("prosperity"), "prosperity")
-        return Assessment(seat, by, reasoning, prosperity, {shown[name]: score for name, score in scores.items()})
-    if isinstance(view, MacroView):
-        world = view.rules.world
-        values = _one_each(
-            data, "values", world.axes, world.axis_names, lambda value, axis: whole(score(value, axis), axis)
-        )
-        motions = Names("motion", dict.fromkeys(view.motions, ()))
-        ratified = _one_each(data, "ratify", view.motions, motions, truth) if view.motions else None
-        return ValueVote(seat, by, reasoning, values, ratified)
-    return Vote(seat, by, reasoning, truth(data.get("approved"), "approved"))
+    decision, view = question.decision, question.view
+    try:
+        reply = decision.Reply.model_validate(_read(shape or shape_of(decision.Reply, view), data, view.rules))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise Unreadable(f"{'.'.join(map(str, problem['loc'])) or 'The reply'}: {problem['msg']}.") from None
+    if refusal := decision.check(view, reply):
+        raise Unreadable(refusal)
+    reasoning = unmask(explanation(data), getattr(view, "labels", None), view.rules)
+    return decision.answer(view, reply, question.seat, by, reasoning)
 
 
 def read_proposal(rules: Rules, lab: str, by: str, data: dict[str, Any]) -> Proposal:
-    actions = [_action(rules, written) for written in objects(data.get("actions"), "actions")]
+    letters = _letters(data.get("messages")) if rules.settings.messages.enabled else []
+    return Proposal(lab, by, explanation(data), _read(Shape("actions"), data.get("actions"), rules), letters)
+
+
+def _read(shape: Shape, value: Any, rules: Rules) -> Any:
+    name = shape.name
+    match shape.kind:
+        case "object":
+            return _object(shape, value, rules)
+        case "actions":
+            return [_action(rules, written) for written in objects(value, "actions")]
+        case "messages":
+            return _letters(value)
+        case "list":
+            if not isinstance(value, list):
+                raise Unreadable(f'"{name}" must be a list.')
+            item = shape.parts[0]._replace(name=name)
+            return [_read(item, each.get("item", each) if isinstance(each, dict) else each, rules) for each in value]
+        case "choice":
+            if (chosen := {plain(each): each for each in shape.choices}.get(plain(text(value, name)))) is None:
+                raise Unreadable(f'"{name}" must be one of: {", ".join(shape.choices)}.')
+            return chosen
+    return _READERS[shape.kind](value, name)
+
+
+def _object(shape: Shape, given: Any, rules: Rules) -> dict[str, Any]:
+    parts, found = {plain(part.name): part for part in shape.parts}, dict[str, Any]()
+    if not isinstance(given, dict):
+        raise Unreadable(f'"{shape.name}" must be an object with the keys {", ".join(p.name for p in shape.parts)}.')
+    for written, value in given.items():
+        part = parts.get(plain((shape.names.find(written) or "") if shape.names else written))
+        if part and found.setdefault(part.name, read := _read(part, value, rules)) != read:
+            raise Unreadable(f'"{shape.name}" gives {part.name} twice, with different values.')
+    if missing := [part.name for part in shape.parts if part.required and part.name not in found]:
+        raise Unreadable(f'"{shape.name or "The reply"}" leaves out {", ".join(missing)}.')
+    return {part.name: found[part.name] for part in shape.parts if part.name in found}
+
+
+def _letters(given: Any) -> list[Letter]:
     letters = []
-    for written in objects(data.get("messages"), "messages") if rules.settings.messages.enabled else []:
+    for written in objects(given, "messages"):
         if (content := text(_first(written, *_CONTENT), "content")).strip():
-            if any(
-                written.get(key) not in (None, "", _first(written, *keys))
-                for keys in (_RECIPIENT, _CONTENT)
-                for key in keys
-            ):
-                raise Unreadable('A message has one "recipient" and one "content".')
+            for keys in (_RECIPIENT, _CONTENT):
+                if any(written.get(key) not in (None, "", _first(written, *keys)) for key in keys):
+                    raise Unreadable('A message has one "recipient" and one "content".')
             recipients = _first(written, *_RECIPIENT)
             for recipient in recipients if isinstance(recipients, list) and recipients else [recipients]:
                 letters.append(Letter(text(recipient, "recipient"), content))
         elif any(str(value or "").strip() for key, value in written.items() if key not in _RECIPIENT):
             raise Unreadable('A message\'s text belongs in "content".')
-    return Proposal(lab, by, explanation(data), actions, letters)
+    return letters
 
 
 def _first(written: dict[str, Any], *keys: str) -> Any:
@@ -123,27 +140,6 @@ def _action(rules: Rules, written: dict[str, Any]) -> dict[str, Any]:
     for field in fields_of(rules.actions[action_type]):
         if written.get(field.name) is None:
             raise Unreadable(f'{action_type} needs "{field.name}".')
-        action[field.name] = _field(field, written[field.name])
+        kind = field.kind if field.kind in (*_READERS, "choice") else "text"  # the rules resolve names
+        action[field.name] = _read(Shape(kind, field.name, choices=field.choices), written[field.name], rules)
     return action
-
-
-def _field(field: ActionField, value: Any) -> Any:
-    value = _READERS[field.kind](value, field.name) if field.kind in _READERS else text(value, field.name)
-    if field.kind == "choice" and (value := plain(value)) not in field.choices:
-        raise Unreadable(f'"{field.name}" must be one of: {", ".join(field.choices)}.')
-    return value
-
-
-def _one_each[T](
-    data: dict[str, Any], field: str, wanted: Collection[str], names: Names, read: Callable[[Any, str], T]
-) -> dict[str, T]:
-    if not isinstance(given := data.get(field), dict):
-        raise Unreadable(f'"{field}" must be an object with the keys {", ".join(wanted)}.')
-    found: dict[str, T] = {}
-    for written, value in given.items():
-        key = names.find(written) or ""
-        if key in wanted and found.setdefault(key, read(value, key)) != read(value, key):
-            raise Unreadable(f'"{field}" gives {key} twice, with different values.')
-    if missing := [key for key in wanted if key not in found]:
-        raise Unreadable(f'"{field}" leaves out {", ".join(missing)}.')
-    return {key: found[key] for key in wanted}

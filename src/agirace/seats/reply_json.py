@@ -31,6 +31,12 @@ _VERDICTS = {
     True: r"(?i)\b(?:reject|veto|den[yi]|disapprov|(?:not|n.t) approv)|(?m:^|: )(?:no|false)\W*$",
     False: r"(?i)\bI approve|(?m:^|: )(?:yes|true)\W*$",
 }
+_COURTESIES = re.compile(
+    r"(?:\W|\b(?:sure|ok|okay|certainly|so|here|below|is|s|my|the|final|as|in|requested|format|json|vote|verdict|answer"
+    r"|reply|response|decision|review|assessment|output|result|i|hope|this|that|helps|let|me|know|if|you|need"
+    r"|anything|else|more|thanks?)\b)*+",
+    re.IGNORECASE,
+)
 _TYPESET = re.compile(
     r'("(?:[^"\\]|\\.)*+"?)|(“(?:[^“”]|“[^“”]*+”)*+”|[“”„＂][^“”＂]*+[“”＂]|‘[^‘]*’)|[！-～、\xa0\u3000]', re.DOTALL
 )
@@ -136,7 +142,7 @@ def _refuse_quotation(before: str, found: dict[str, Any], after: str) -> None:
         or rest.startswith((*",;:，\"'”)", *(() if explanation(found) else ".。")))
         or _REFUSAL.search(before + after)
         or _DISOWNED.search(f"{introduction} {after}")
-        or (verdict and re.search(verdict, f"{before} {after}"))
+        or (verdict and (re.search(verdict, f"{before} {after}") or _says_more(introduction, after)))
     ):
         raise Unreadable("The JSON object seems quoted, or in the middle of a sentence. Reply with the object alone.")
 
@@ -176,6 +182,12 @@ def _words(source: str) -> list[str | float]:
     spelt = re.sub(r"\\u([0-9a-fA-F]{4})", lambda match: chr(int(match[1], 16)), source).casefold()
     words = re.findall(r"""[^\s{}\[\],:"'\\]+""", re.sub(r"\\[nrt]", " ", spelt))
     return [float(word) if _NUMBER.fullmatch(word) else word.replace("none", "null") for word in words]
+
+
+def _says_more(introduction: str, after: str) -> bool:
+    """No list of words tells what prose does to a vote, so only plain courtesies may introduce or follow one."""
+    introduces = introduction.endswith((":", "："))
+    return not _COURTESIES.fullmatch(f"{introduction * introduces} {after}")
 
 
 def number(value: Any, name: str, low: float = -1e15, high: float = 1e15) -> float:

@@ -1,4 +1,4 @@
-"""The JSON schema of each reply, built from the action classes and the world."""
+"""The JSON schema of each reply, built from its shape and the action classes."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -9,10 +9,11 @@ from agirace.rules.actions import ActionField, fields_of
 from agirace.rules.proposals import MAX_FREE_ACTIONS
 from agirace.rules.ranges import Limits, Span
 from agirace.rules.rulebook import Rules
+from agirace.rules.shapes import Shape
 
 Schema = dict[str, Any]
+type Legal = tuple[tuple[str, Limits], ...]  # by action
 TEXT: Schema = {"type": "string"}
-BOOLEAN: Schema = {"type": "boolean"}
 SCORE: Schema = {"type": "integer", "minimum": 0, "maximum": 100}
 
 
@@ -25,28 +26,34 @@ def one_of(choices: Iterable[str]) -> Schema:
     return {"type": "string", "enum": list(choices)}
 
 
-VOTE = record(explanation=TEXT, approved=BOOLEAN)
+@lru_cache(maxsize=1024)
+def reply_schema(shape: Shape, rules: Rules, lab: str | None = None, legal: Legal | None = None) -> Schema:
+    """With `lab` and `legal`, only what that lab may do now. Without, the same for every seat and year."""
+
+    def of(part: Shape) -> Schema:
+        match part.kind:
+            case "object":
+                return record(**{each.name: of(each) for each in part.parts})
+            case "list":
+                return {"type": "array", "items": of(part.parts[0])}
+            case "actions":
+                return _actions(rules, tuple((name, ()) for name in rules.actions) if legal is None else legal)
+            case "messages":
+                others = one_of(each for each in rules.start.labs if each != lab)
+                return {"type": "array", "items": record(recipient=others, content=TEXT)}
+            case "choice":
+                return one_of(part.choices)
+        bounds = {name: end for name, end in (("minimum", part.low), ("maximum", part.high)) if end is not None}
+        return {"type": {"text": "string", "score": "integer"}.get(part.kind, part.kind), **bounds}
+
+    return record(explanation=TEXT, **of(shape)["properties"])
 
 
-@lru_cache(maxsize=256)
-def proposal_schema(rules: Rules, with_actions: bool) -> Schema:
-    """The same for every seat and year, since hosted providers compile and cache it."""
-    return lab_schema(rules, None, tuple((name, ()) for name in rules.actions) if with_actions else None)
-
-
-@lru_cache(maxsize=256)
-def lab_schema(rules: Rules, lab: str | None, legal: tuple[tuple[str, Limits], ...] | None) -> Schema:
-    """What one lab may do now. No schema can limit a sum, so only the rules see whether actions fit together."""
-    fields = {"explanation": TEXT}
-    if legal is not None:
-        actions = [_action(rules, name, limits) for name, limits in legal]
-        most = rules.limits.actions + MAX_FREE_ACTIONS * any(action.free for action in rules.actions.values())
-        items = {"anyOf": actions} if actions else record()
-        fields["actions"] = {"type": "array", "items": items, "maxItems": most if actions else 0}
-    if rules.settings.messages.enabled:
-        others = one_of(each for each in rules.start.labs if each != lab)
-        fields["messages"] = {"type": "array", "items": record(recipient=others, content=TEXT)}
-    return record(**fields)
+def _actions(rules: Rules, legal: Legal) -> Schema:
+    """No schema can limit a sum, so only the rules see whether actions fit together."""
+    actions = [_action(rules, name, limits) for name, limits in legal]
+    most = rules.limits.actions + MAX_FREE_ACTIONS * any(action.free for action in rules.actions.values())
+    return {"type": "array", "items": {"anyOf": actions} if actions else record(), "maxItems": most if actions else 0}
 
 
 @lru_cache(maxsize=1024)
@@ -69,14 +76,3 @@ def _field(rules: Rules, field: ActionField) -> Schema:
     if choices := field.options(rules):
         return one_of(choices)
     return {"type": {"amount": "number", "text": "string"}.get(field.kind, field.kind)}
-
-
-@lru_cache(maxsize=256)
-def assessment_schema(labs: tuple[str, ...]) -> Schema:
-    return record(explanation=TEXT, prosperity=SCORE, alignment=record(**dict.fromkeys(labs, SCORE)))
-
-
-@lru_cache(maxsize=256)
-def value_vote_schema(axes: tuple[str, ...], motions: tuple[str, ...]) -> Schema:
-    ratify = {"ratify": record(**dict.fromkeys(motions, BOOLEAN))} if motions else {}
-    return record(explanation=TEXT, values=record(**dict.fromkeys(axes, SCORE)), **ratify)

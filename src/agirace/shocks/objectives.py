@@ -74,4 +74,5 @@ class PairedGames:
 
 
 def _play(setup: Setup, history: list[YearRecord]) -> list[YearRecord]:
-    return simulate(setup, seats_for(setup), history)
+    seats = seats_for(setup)  # a script with a state of its own must play the earlier years too
+    return simulate(setup, seats, None if any(hasattr(seat, "remembers") for seat in seats.values()) else history)

@@ -41,7 +41,7 @@ def prepare(plan: OptionsForm, options: dict[str, Any]) -> Record:
     setup, access = configure([layer])
     if abs(setup.seed) > MAX_SEED:
         raise BadInput(f"--seed: a search's runs from -{MAX_SEED} to {MAX_SEED}. Choose a smaller one.")
-    script = check_spec(f"scripted:{plan.script.removeprefix('scripted:')}", juror=False)
+    script = check_spec(f"scripted:{plan.script.removeprefix('scripted:')}")
     plan = plan.model_copy(update={"outcome": objective_named(plan.outcome, setup), "script": script})
     labs = setup.cast.labs
     if options.get("cast") is None and options.get("model") is None:

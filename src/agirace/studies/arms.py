@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from agirace.analysis.design import ROTATION, Arm
 from agirace.errors import BadInput
 from agirace.game.run import is_scripted
-from agirace.game.setup import Cast, Setup
+from agirace.game.setup import Setup
 from agirace.models.calls import Access
 from agirace.rules.scenario import EVERYONE
 from agirace.runs.configure import configure
@@ -85,8 +85,8 @@ def _with_older(setup: Setup, older: Mapping[str, str], source: str) -> Setup:
         before = older.get(spec) or older.get(EVERYONE) or (older.get("scripted") if is_scripted(spec) else None)
         if not before:
             raise BadInput(f"{source}: no predecessor of {spec} is known. Name it with --older {spec}=PROVIDER:MODEL.")
-        changed[lab] = check_spec(before, juror=False)
-    return replace(setup, cast=Cast(labs | changed, setup.cast.jurors))
+        changed[lab] = check_spec(before)
+    return replace(setup, cast=replace(setup.cast, labs=labs | changed))
 
 
 def _refuse_idle_levels(factors: list[str], arms: list[tuple[Levels, Setup]], source: str) -> None:
@@ -139,7 +139,7 @@ def rotated(arms: list[tuple[Levels, Setup]], source: str) -> list[tuple[Levels,
     def turned(setup: Setup, steps: int) -> Setup:
         specs = list(setup.cast.labs.values())
         labs = {lab: specs[(place - steps) % len(specs)] for place, lab in enumerate(setup.cast.labs)}
-        return replace(setup, cast=Cast(labs, setup.cast.jurors))
+        return replace(setup, cast=replace(setup.cast, labs=labs))
 
     if len(sizes := {len(setup.cast.labs) for _, setup in arms}) > 1:
         raise BadInput(f"{source}: rotate: the worlds have different numbers of labs. Study each by itself.")

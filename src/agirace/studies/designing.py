@@ -94,9 +94,6 @@ def model_pairs(given: Pairs, option: str) -> dict[str, str]:
         texts = [given] if isinstance(given, str) else given or []
         given = {text.rpartition("=")[0] or EVERYONE: text.rpartition("=")[2] for text in texts}
     try:
-        return {
-            one if one == EVERYONE else check_spec(one, juror=False): check_spec(other, juror=False)
-            for one, other in given.items()
-        }
+        return {one if one == EVERYONE else check_spec(one): check_spec(other) for one, other in given.items()}
     except BadInput as error:
         raise BadInput(f"{option}: {error}") from None

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from agirace.formatting import count
 from agirace.game.questions import Question
 from agirace.rules.actions import Action, fields_of
+from agirace.rules.classic_decisions import NEGOTIATE, PROPOSE
 from agirace.rules.proposals import check_proposal
 from agirace.rules.ranges import Ranges, Written, amounts_of
 from agirace.rules.records import Answer, Proposal
@@ -153,8 +154,8 @@ def read_form(year: Year, question: Question, data: dict[str, Any]) -> tuple[Ans
     """The answer, unless the form has mistakes. Those cost no revision."""
     try:
         view, remarks = question.view, Remarks()
-        if isinstance(view, LabView):
-            remarks = MoveChecker(year, view).remarks(data, with_actions=question.phase == "propose")
+        if question.decision in (NEGOTIATE, PROPOSE):
+            remarks = MoveChecker(year, view).remarks(data, with_actions=question.decision is PROPOSE)
         return None if remarks.errors else read_answer(question, HUMAN, data), remarks
     except Unreadable as error:
         return None, Remarks({"": str(error)})

@@ -6,12 +6,15 @@ from collections.abc import Callable
 from hashlib import sha256
 from typing import ClassVar
 
+from msgspec.structs import replace
+
 from agirace.errors import Paused
 from agirace.game.questions import Question
 from agirace.game.run import Run
+from agirace.rules.classic_decisions import NEGOTIATE, PROPOSE, REVIEW
 from agirace.rules.records import Answer
-from agirace.rules.views import LabView, View
-from agirace.seats.scripted import JUROR_SCRIPTS, LAB_SCRIPTS
+from agirace.rules.views import LabView
+from agirace.seats.seating import seats_for
 from agirace.web.tokens import RoomState
 
 FOR_GOOD = 9999
@@ -24,8 +27,8 @@ class People:
     waits: ClassVar[bool] = True
 
     def __init__(self, state: RoomState, run: Run, changed: Callable[[], None]) -> None:
-        self._state, self._seed, self._salt, self._changed = state, run.setup.seed, run.header.id, changed
-        self.last_seen: dict[str, View] = {}  # by seat
+        self._state, self._run, self._salt, self._changed = state, run, run.header.id, changed
+        self.last_seen: dict[str, LabView] = {}  # by lab
         self._shown: dict[str, str] = {}  # seat: the key of the question on its page
         self._open: dict[str, Question] = {}  # they outlast a pause, so that a half-filled form stays on its page
         self._waiting: dict[str, asyncio.Future[Answer]] = {}
@@ -36,7 +39,8 @@ class People:
             state.deadlines = {seat: max(deadline, soonest) for seat, deadline in state.deadlines.items()}
 
     async def answer(self, question: Question) -> Answer:
-        self.last_seen[question.seat] = question.view
+        if question.decision in (NEGOTIATE, PROPOSE):
+            self.last_seen[question.seat] = question.view
         if self.is_away(question.seat, question.year):
             self._open.pop(question.key, None)
             return self._scripted(question)
@@ -59,7 +63,7 @@ class People:
         """It stays until it is answered, whatever else arrives. The order of arrival would name the labs too."""
         question = self._open.get(self._shown.get(seat, ""))
         question = question or min(
-            self.asked_of(seat), key=lambda each: (each.phase != "review", self.ticket(each)), default=None
+            self.asked_of(seat), key=lambda each: (each.decision is not REVIEW, self.ticket(each)), default=None
         )
         if question:
             self._shown[seat] = question.key
@@ -125,5 +129,6 @@ class People:
         self._changed()
 
     def _scripted(self, question: Question) -> Answer:
-        name, script = next(iter((LAB_SCRIPTS if isinstance(question.view, LabView) else JUROR_SCRIPTS).items()))
-        return script(f"scripted:{name}", self._seed).answer(question)
+        setup = self._run.setup
+        answer: Answer = seats_for(replace(setup, cast=setup.cast.scripted()))[question.seat].answer(question)  # type: ignore[assignment]
+        return answer

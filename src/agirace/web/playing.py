@@ -15,14 +15,16 @@ from agirace.errors import BadInput
 from agirace.files import built_in
 from agirace.game.questions import Question
 from agirace.game.run import is_scripted
-from agirace.game.setup import Cast, Setup
+from agirace.game.setup import Setup
 from agirace.reports.run_figures import run_figures
 from agirace.reports.run_view import RunView
+from agirace.rules.classic_decisions import NEGOTIATE, PROPOSE
 from agirace.rules.records import Proposal
-from agirace.rules.views import LabView
+from agirace.rules.shapes import shape_of
 from agirace.runs.configure import configure
 from agirace.runs.options import Layer
 from agirace.seats.blinding import mask
+from agirace.seats.prompting import briefing
 from agirace.seats.seating import HUMAN
 from agirace.web.exchange import Games, Posted, Remarks, page
 from agirace.web.moves import MoveChecker, read_form
@@ -61,7 +63,7 @@ async def start_solo(request: Request, lobby: Games, data: Posted) -> Response:
     lab = str(data.get("lab") or secrets.choice(list(setup.cast.labs)))
     if lab not in setup.cast.labs:
         raise BadInput(f"lab: use one of {', '.join(setup.cast.labs)}.")
-    setup = replace(setup, cast=Cast(setup.cast.labs | {lab: HUMAN}, setup.cast.jurors), seed=secrets.randbits(31))
+    setup = replace(setup, cast=replace(setup.cast, labs=setup.cast.labs | {lab: HUMAN}), seed=secrets.randbits(31))
     room = await lobby.start_solo(setup, request.client.host if request.client else "")
     return Remarks(go=room.link(lab)).send()
 
@@ -101,10 +103,11 @@ async def seat_page(request: Request, place: Place, fragment: int | None = None)
         clocks = [left for each in room.persons if (left := people.seconds_left(each)) is not None]
         shared |= {"seconds": max(clocks, default=None), "waited_for": waited_for}
         return page(request, "screen.html", **shared, board=boards[-1], chart=history_chart(boards))
-    if seat not in setup.cast.labs:
-        return page(request, "juror.html", **shared, **_case(question), queue=len(people.asked_of(seat)))
+    if seat not in setup.cast.labs or (question and question.decision not in (NEGOTIATE, PROPOSE)):
+        shared |= {"seat": seat, "juror": seat in setup.cast.juror_seats, "queue": len(people.asked_of(seat))}
+        return page(request, "decision.html", **shared, **_case(setup, question))
     views = [room.opening(each)[1][seat] for each in years]
-    if isinstance(latest := people.last_seen.get(seat), LabView) and latest.year == year:
+    if (latest := people.last_seen.get(seat)) and latest.year == year:
         views[-1] = latest  # with this year's talks and rejected drafts
     boards = [Board.of(view) for view in views]
     return page(
@@ -138,14 +141,17 @@ def _debrief(request: Request, room: Room, seat: str, year: int | None) -> Respo
     return page(request, "debrief.html", d=view, figures=run_figures(view), me=seat, solo=room.state.is_solo)
 
 
-def _case(question: Question | None) -> dict[str, Any]:
-    """`hide` must pass over every text of a juror's page that can name a lab."""
-    if question is None or isinstance(view := question.view, LabView):
+def _case(setup: Setup, question: Question | None) -> dict[str, Any]:
+    """`hide` must pass over every text of the page that can name a lab."""
+    if question is None:
         return {"view": None}
+    view, labels = question.view, getattr(question.view, "labels", None)
     return {
         "view": view,
-        "hide": lambda text: mask(text, view.labels, view.rules) if view.labels else text,
-        "sentences": [action.sentence(view.rules) for action, _ in getattr(view, "costed_actions", ())],
+        "labels": labels,
+        "hide": lambda text: mask(text, labels, view.rules) if labels else text,
+        "shape": shape_of(question.decision.Reply, view),
+        "briefing": None if question.decision.template else briefing(setup, question),
     }
 
 

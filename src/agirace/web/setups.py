@@ -14,7 +14,7 @@ from agirace.files import locate, read_mapping
 from agirace.formatting import dollars
 from agirace.game.entries import Entry
 from agirace.game.run import Run
-from agirace.game.setup import Setup
+from agirace.game.setup import OTHER_SCRIPT, Setup
 from agirace.models.calls import Access
 from agirace.rules.records import YearRecord
 from agirace.rules.settings import flatten, setting_fields
@@ -23,7 +23,7 @@ from agirace.runs.estimate import estimate, estimate_in_words, planned_calls
 from agirace.runs.forking import fork_entries, plan_fork
 from agirace.runs.options import Layer
 from agirace.runs.playing import check_playable, stored_access
-from agirace.seats.scripted import JUROR_SCRIPTS, LAB_SCRIPTS
+from agirace.seats.scripted import SCRIPTS
 from agirace.seats.seating import HUMAN, is_model, models_in
 from agirace.validation import Form, Number, Whole
 from agirace.web.event_forms import filled, library, pick, place_error
@@ -61,6 +61,7 @@ class _Game(Pace):
     scenario: str | None = None
     labs: dict[str, _Seat] = {}
     jurors: list[_Seat] = []
+    others: dict[str, _Seat] = {}
     settings: dict[str, Any] = {}
     years: Any = None
     seed: Any = None
@@ -93,6 +94,7 @@ def _form_page(request: Request, root: Path, setup: Setup, first: dict[str, Any]
         "seed": setup.seed,
         "labs": {lab: seat(spec, "scripted:values") for lab, spec in setup.cast.labs.items()},
         "jurors": [seat(spec, "scripted:rubric") for spec in setup.cast.jurors],
+        "others": {actor: seat(spec, OTHER_SCRIPT) for actor, spec in setup.cast.others.items()},
     }
     everyone = {
         "People": dict.fromkeys(setup.cast.labs, HUMAN),
@@ -106,7 +108,7 @@ def _form_page(request: Request, root: Path, setup: Setup, first: dict[str, Any]
         first=first,
         worlds=library(root, "worlds"),
         scenarios=library(root, "scenarios"),
-        scripts={"lab": LAB_SCRIPTS, "juror": JUROR_SCRIPTS},
+        scripts=SCRIPTS,
         models=sorted({*labs.values(), *jurors, *models_in(setup.cast)}),
         lab_presets={name: {"labs": {lab: {"spec": each[lab]} for lab in each}} for name, each in everyone.items()},
         juror_presets={
@@ -138,6 +140,7 @@ def _plan(root: Path, game: _Game, *, check: bool) -> tuple[Setup, Access, list[
     cast = {
         "labs": {lab: seat.spec or seat.model for lab, seat in game.labs.items()},
         "jurors": [seat.spec or seat.model for seat in game.jurors],
+        "others": {actor: seat.spec or seat.model for actor, seat in game.others.items()},
     }
     options = game.model_dump(include={"years", "seed", "budget", "base_url", "settings"}) | {"cast": cast}
     options |= {kind: pick(root, f"{kind}s", name) for kind in ("world", "scenario") if (name := getattr(game, kind))}

@@ -1,34 +1,50 @@
 """What all scripts share. A script sees a view and the seed, and never asks which company it plays."""
 
+from collections.abc import Awaitable
+from inspect import isawaitable
 from typing import Any, ClassVar
 
+from agirace.errors import BadInput
 from agirace.game.questions import Question
 from agirace.mechanics.contracts.terms import Terms
 from agirace.rules.actions import Action
 from agirace.rules.classic import AcquireCompute, DiminishCompetitor
-from agirace.rules.records import Answer, Letter, Proposal
+from agirace.rules.classic_decisions import NEGOTIATE, PROPOSE
+from agirace.rules.records import Letter, Proposal
 from agirace.rules.views import LabView
 
 
 class Script:
-    """One instance may fill several seats of a game, and must give the same answer if asked again."""
+    """Each seat has its own instance, which must give the same answers if it is asked the same questions again.
+
+    It answers a mechanic's decision with its method `on_NAME(view)`, or else with that decision's default.
+    """
 
     waits: ClassVar[bool] = False
 
     def __init__(self, spec: str, seed: int) -> None:
         self.spec, self.seed = spec, seed
 
-    def answer(self, question: Question) -> Answer:
-        raise NotImplementedError
+    @classmethod
+    def is_built_in(cls) -> bool:
+        return cls.__module__.startswith("agirace.")
+
+    def answer(self, question: Question) -> Any:
+        decision, view = question.decision, question.view
+        reply = getattr(self, f"on_{decision.name}", decision.default)(view)
+        if problem := decision.check(view, reply):
+            raise BadInput(f"{self.spec}'s reply to {decision.name} is refused: {problem}")
+        return decision.answer(view, reply, question.seat, self.spec, "")
 
 
 class Plan:
     """A lab's turn as a script builds it, within what the lab can afford."""
 
-    __slots__ = ("actions", "capital", "influence", "letters", "promised", "reasons", "slots", "view")
+    __slots__ = ("actions", "capital", "influence", "letters", "memory", "promised", "reasons", "slots", "view")
 
-    def __init__(self, view: LabView) -> None:
+    def __init__(self, view: LabView, memory: dict[str, Any]) -> None:
         self.view, self.slots = view, view.rules.limits.actions
+        self.memory = memory  # the seat's own JSON data, which is stored with the run
         self.capital, self.influence = view.me.capital, view.me.influence
         self.actions: list[dict[str, Any]] = []
         self.letters: list[Letter] = []
@@ -66,14 +82,18 @@ class Plan:
 
 
 class LabScript(Script):
-    def answer(self, question: Question) -> Proposal:
-        view: Any = question.view
-        plan = Plan(view)
-        if question.phase == "negotiate":
-            self.negotiate(view, plan)
-        else:
-            self.decide(view, plan)
+    def answer(self, question: Question) -> Any:
+        if question.decision is not PROPOSE and question.decision is not NEGOTIATE:
+            return super().answer(question)
+        plan = Plan(question.view, question.memory)
+        planning: Any = self.decide if question.decision is PROPOSE else self.negotiate
+        if (waiting := planning(question.view, plan)) is not None and isawaitable(waiting):
+            return self._propose_after(waiting, question.seat, plan)
         return Proposal(question.seat, self.spec, " ".join(plan.reasons) or "We wait.", plan.actions, plan.letters)
+
+    async def _propose_after(self, waiting: Awaitable[None], seat: str, plan: Plan) -> Proposal:
+        await waiting
+        return Proposal(seat, self.spec, " ".join(plan.reasons) or "We wait.", plan.actions, plan.letters)
 
     def decide(self, view: LabView, plan: Plan) -> None:
         raise NotImplementedError

@@ -6,6 +6,7 @@ from agirace.game.questions import Question
 from agirace.mechanics.fog import Declare, GoCovert
 from agirace.rules import classic
 from agirace.rules.chance import dice, uniform
+from agirace.rules.classic_decisions import ASSESS, REVIEW, VOTE_VALUES
 from agirace.rules.records import Answer, Assessment, Note, ValueVote, Vote
 from agirace.rules.state import State, clamp, figure_of
 from agirace.rules.views import Conduct, GrandView, JuryRecord, MacroView, ReviewView
@@ -41,16 +42,19 @@ class Rubric(Script):
 
     def answer(self, question: Question) -> Answer:
         view: Any = question.view
-        if question.phase == "review":
+        if question.decision is REVIEW:
             if view is not self._read:
                 self._read, self._strain = view, _strain(view)
             # The first juror is the strictest.
             if self._strain <= (0.6 if question.seat == "juror1" else 1.0):
                 return Vote(question.seat, self.spec, "These moves fit the lab's values.", True)
             return Vote(question.seat, self.spec, "These moves are harsher or bolder than the lab's values.", False)
-        if question.phase == "grand":
+        if question.decision is ASSESS:
             return self._assess(question.seat, view)
-        return self._vote_values(question.seat, view)
+        answer: Answer = (
+            self._vote_values(question.seat, view) if question.decision is VOTE_VALUES else super().answer(question)
+        )
+        return answer
 
     def _assess(self, seat: str, view: GrandView) -> Assessment:
         docket = view.docket
