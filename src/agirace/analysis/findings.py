@@ -15,6 +15,7 @@ from agirace.analysis.statistics import Array, mean_of
 from agirace.analysis.summaries import ALWAYS, Summariser, Summary, counts, usage
 from agirace.errors import BadInput, suggest
 from agirace.game.results import doubtful
+from agirace.game.rule_changes import changed_rules, version_order
 from agirace.game.run import Run
 
 if TYPE_CHECKING:
@@ -47,6 +48,7 @@ def result(study: Study) -> dict[str, Any]:
             rows += comparisons.assumption_tests(design, values)
         tests += [{"outcome": name} | row for row in rows]
     comparisons.correct(tests)
+    earlier = _earlier_games(study)
     return study.summary() | {
         "status": study.status,
         "pause_reason": study.pause_reason,
@@ -61,7 +63,8 @@ def result(study: Study) -> dict[str, Any]:
         "by_seat": means["seat"],
         "usage": usage(study.summaries.values()) | doubtful(study.directory),
         "changes": to_builtins(design.amendments),
-        "notes": _notes(study),
+        "earlier_games": earlier,
+        "notes": _notes(study) + (_notes_on_versions(earlier) if earlier else []),
         "methods": _methods(study, sum(row["p"] is not None for row in tests)),
     }
 
@@ -122,6 +125,39 @@ def _arms(study: Study, means: list[Row]) -> list[Row]:
     return arms
 
 
+def _earlier_games(study: Study) -> Row | None:
+    """Where several versions played: each arm's games that an earlier one had a part in, beside the others."""
+    design = study.design
+    versions = sorted({each for summary in study.summaries.values() for each in summary.versions}, key=version_order)
+    if len(versions) < 2:
+        return None
+    arms: list[Row] = [{"arm": arm.label} for arm in design.arms]
+    for place, row in enumerate(arms):
+        for part, is_later in (("earlier", False), ("later", True)):
+            games = [g for g in _of_arm(study, place) if g.finished and (g.versions[0] == versions[-1]) == is_later]
+            values = {name: [game.values.get(name) for game in games] for name in design.outcomes}
+            means = {name: mean([value for value in each if value is not None]) for name, each in values.items()}
+            row[part] = {"games": len(games), "means": means}
+    rules = changed_rules(versions[0], versions[-1], (arm.playable for arm in design.arms))
+    return {"versions": versions, "rules": rules, "arms": arms}
+
+
+def _notes_on_versions(earlier: Row) -> list[str]:
+    def in_words(part: Row) -> str:
+        means = ", ".join(f"{name} {value:.4g}" for name, value in part["means"].items() if value is not None)
+        return f"{part['games']}{f' ({means})' if means else ''}"
+
+    *before, latest = earlier["versions"]
+    return [
+        f"Earlier games were begun by agirace {' or '.join(before)}, and later ones by {latest}. The comparisons pool "
+        f"both. What changed for these games: {' '.join(earlier['rules']) or 'no rule.'}",
+        *(
+            f"{arm['arm']}: earlier games {in_words(arm['earlier'])}; later games {in_words(arm['later'])}."
+            for arm in earlier["arms"]
+        ),
+    ]
+
+
 def _notes(study: Study) -> list[str]:
     design, notes = study.design, list(study.design.notes)
     finished = [summary for summary in study.summaries.values() if summary.finished]
@@ -141,6 +177,7 @@ def _notes(study: Study) -> list[str]:
     cautions = {
         "replicates": "P-values do not allow for a look at the results before that.",
         "cast": "Games before and after that had different players.",
+        "settings": "Games before and after that had different limits on replies.",
         "outcomes": "They were not planned, so treat them as exploratory.",
     }
     notes += [f"After {each.finished} games, {each.detail}. {cautions[each.what]}" for each in design.amendments]

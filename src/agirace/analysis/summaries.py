@@ -45,6 +45,7 @@ class Summary(Struct, gc=False, omit_defaults=True):
     usage: dict[str, dict[str, Any]] = {}  # by model, without the shared years
     reported: dict[str, list[str]] = {}  # the names that each model answered under
     called: list[str] = []  # the times of the first and last call
+    versions: tuple[str, ...] = ("0.1.0",)  # of agirace, that played it
 
     @property
     def spent(self) -> float:
@@ -81,6 +82,7 @@ class Summariser:
         shared = min(self._design.arms[game.arm].shared_years, len(run.years))
         players = list(dict.fromkeys(spec for specs in run.players.values() for spec in specs))
         summary = Summary(game, size, bool(run.finished), run.pause_reason, len(run.years), shared, players)
+        summary.versions = tuple(run.versions)
         counts = health(run) | {
             "ended_early": int(bool(run.finished) and len(run.years) < run.stored_setup["years"]),
             "recast": int(any(change.reason == "cast" for change in run.changes)),

@@ -101,6 +101,8 @@ def print_ending(screen: Console, run: Run) -> None:
         _line(screen, "Result", f"prosperity {run.finished.prosperity:.1f}, {result}{f', {ending}' if ending else ''}")
     for change in run.changes:
         _line(screen, "Changed", f"{change.reason} in {change.year}{f' from {change.source}' if change.source else ''}")
+    for each in run.upgrades:
+        _line(screen, "Upgraded", " ".join([f"from {each.since} to {each.version} in {each.year}.", *each.rules]))
     if run.diverged:
         _line(screen, "Not the game in its log", run.diverged.difference)
     if run.own_calls:

@@ -96,6 +96,15 @@ class Diverged(_Entry):
     difference: str
 
 
+class Upgraded(_Entry):
+    """From `year` on, another version of agirace plays the game."""
+
+    year: int
+    since: str
+    version: str
+    rules: list[str]  # those that changed, and touch this game
+
+
 class Stopped(_Entry):
     reason: str
 
@@ -109,7 +118,8 @@ class Finished(_Entry):
     scripted: bool
 
 
-Entry = Header | Started | Change | Call | Repaired | Answered | Withdrawn | Played | Diverged | Stopped | Finished
+_OfAYear = Change | Call | Repaired | Answered | Withdrawn | Played | Diverged | Upgraded
+Entry = Header | Started | _OfAYear | Stopped | Finished
 
 
 def year_of(entry: Entry) -> int | None:
@@ -118,4 +128,4 @@ def year_of(entry: Entry) -> int | None:
         return int((entry.keys[0] if isinstance(entry, Withdrawn) else entry.key).partition("/")[0])
     if isinstance(entry, Played):
         return entry.record.year
-    return entry.year if isinstance(entry, Change | Diverged) else None
+    return entry.year if isinstance(entry, Change | Diverged | Upgraded) else None

@@ -15,6 +15,7 @@ from agirace import __version__
 from agirace.errors import BadInput, Busy, Paused
 from agirace.game.entries import FORMAT, Change, Entry, Header
 from agirace.game.journal_file import COMPRESSED, JOURNAL, Encoder, has_journal, read_entries, read_journal
+from agirace.game.rule_changes import upgrade
 from agirace.game.run import Run
 from agirace.game.setup import Setup
 from agirace.saving import inside, refuse_links_out, write_whole
@@ -68,7 +69,7 @@ class Journal:
         self.listener: Callable[[Entry], None] | None = None
         self.must_answer: Callable[[str], bool] = lambda seat: False  # whether a game needs one answer from this seat
         self._encode, self._closing = encoder, closing
-        self._rewritten = rewritten  # replaces the file before the first append
+        self._rewritten = rewritten  # replaces an older, torn or compressed file before the first append
         self._file: FileIO | None = None
         self._unwritten = bytearray()
 
@@ -101,9 +102,16 @@ class Journal:
                 path, content = inside(directory, JOURNAL), read_journal(directory)
                 entries = [*read_entries(directory, content)]
                 run, encoder = Run(directory, entries), Encoder()
-                if run.header.format == FORMAT and content.endswith(b"\n") and path.exists():
+                appendable = run.header.format == FORMAT and content.endswith(b"\n") and path.exists()
+                if not run.finished and run.versions[-1] != __version__:
+                    appendable = False
+                    if run.answers or run.calls:
+                        entries += upgrade(run.versions[-1], run.next_year, run.setup)
+                    else:
+                        run.header.version = __version__  # the earlier one played none of it
+                    run = Run(directory, entries)
+                if appendable:
                     return cls(run, Encoder(content, run.header.setup), closing.pop_all())
-                # An earlier format, a torn last line or a compressed file cannot be appended to.
                 return cls(run, encoder, closing.pop_all(), b"".join(map(encoder, entries)))
             except OSError as error:
                 raise BadInput(f"{directory}: cannot be written ({error.strerror}). Copy it elsewhere.") from None

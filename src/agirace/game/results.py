@@ -44,6 +44,7 @@ def result(run: Run) -> dict[str, Any]:
         "seed": setup["seed"],
         "cast": setup["cast"],
         "changes": [{"year": each.year, "reason": each.reason, "source": each.source} for each in run.changes],
+        "upgrades": [asdict(each) for each in run.upgrades],
         "differs_from_log": run.diverged and run.diverged.difference,
         "years": [year_result(record, run.labs) for record in run.years],
         "dominant_winner": run.finished.dominant_winner if run.finished else None,

@@ -26,6 +26,7 @@ class Run:
         self.calls: list[journal.Call] = []
         self.changes: list[journal.Change] = []
         self.starts: list[journal.Started] = []
+        self.upgrades: list[journal.Upgraded] = []
         self.answers: dict[str, Answer] = {}
         self.memory: dict[str, dict[str, Any]] = {}  # by seat
         self.calls_by_key: dict[str, list[journal.Call]] = {}
@@ -63,6 +64,8 @@ class Run:
                 self.pause_reason = None
             case journal.Change():
                 self.changes.append(entry)
+            case journal.Upgraded():
+                self.upgrades.append(entry)
             case journal.Repaired():
                 self.repaired.add(entry.key)
             case journal.Withdrawn():
@@ -80,6 +83,12 @@ class Run:
     @property
     def status(self) -> str:
         return "finished" if self.finished else "paused"
+
+    @property
+    def versions(self) -> list[str]:
+        """Those of agirace that have played it, in order."""
+        first = self.upgrades[0].since if self.upgrades else self.header.version
+        return [first, *(each.version for each in self.upgrades)]
 
     @property
     def stored_setup(self) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from agirace.files import parse
 from agirace.game.entries import Change, Entry, year_of
 from agirace.game.journal import header_for
 from agirace.game.journal_file import read_entries
+from agirace.game.rule_changes import upgrade
 from agirace.game.run import Run
 from agirace.game.setup import Setup
 from agirace.models.calls import Access
@@ -31,6 +32,8 @@ def fork_entries(source: Run, year: int, setup: Setup) -> list[Entry]:
     """The first entries of a run that has `source`'s years before `year`, and `setup` from then on."""
     kept = [entry for entry in read_entries(source.directory) if (at := year_of(entry)) is not None and at < year]
     first = source.header.setup if kept else setup.as_data()
+    played_by = source.versions[sum(each.year < year for each in source.upgrades)]
+    kept += upgrade(played_by, year, setup) if kept else []
     return [header_for(first), *kept, Change(year, "fork", setup.as_data(), source.directory.resolve().name)]
 
 
