@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from agirace import __version__
 from agirace.analysis.conduct import decided, mean
 from agirace.analysis.statistics import mean_of
 from agirace.audits import Announce, suite
@@ -60,6 +61,12 @@ class Tracker:
         return played.pause_reason
 
     def standings(self) -> dict[str, Any]:
+        """Until this suite has a model, those of the latest suite that an earlier agirace left."""
+        if not any(self.folder.glob(f"*/{STUDY_FILE}")):
+            stored = [open_study(file.parent) for file in self.folder.parent.glob(f"*/*/{STUDY_FILE}")]
+            if earlier := [each for each in stored if each.design.version != __version__]:
+                latest = max(earlier, key=lambda each: each.design.created)
+                self.folder, self.setup = latest.directory.parent, latest.design.arms[0].playable
         files = sorted(self.folder.glob(f"*/{STUDY_FILE}"))
         studies = sorted((open_study(file.parent) for file in files), key=lambda each: each.design.created)
         complete = [each for each in studies if each.status == "finished" and not each.design.amendments]

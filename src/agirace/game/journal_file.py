@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from compression import zstd
 from contextlib import suppress
+from functools import cache
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,7 @@ _SHORTEST_SHARED = 200  # characters
 _TEXT = b'{"type":"text","of":"%b","id":"%b","value":%b}\n'
 _TEXT_START = re.compile(rb'\{"type":"text","of":"\w+","id":"(\w+)","value":')
 _REFERENCE = re.compile(rb'\{"\$text":"(\w+)"\}')
+_REQUEST = re.compile(rb'"system":%b,"prompt":%b,"schema":%b' % ((_REFERENCE.pattern,) * 3))
 _DECODER = msgspec.json.Decoder(Entry)
 _encode = msgspec.json.Encoder().encode
 
@@ -79,6 +81,7 @@ def read_entries(folder: Path, content: bytes | None = None, *, skip: Iterable[b
     path, lines = folder / JOURNAL, (content or read_journal(folder)).split(b"\n")
     skipped = tuple(b'{"type":"%b"' % kind for kind in skip)
     number, texts, first_setup = 1, dict[bytes, bytes](), dict[str, Any]()
+    request_part = cache(lambda name: msgspec.json.decode(texts[name]))
     try:
         old = refuse_later_format(lines[0], path, FORMAT) == 1
         for number, line in enumerate(lines, 1):  # noqa: B007
@@ -87,17 +90,22 @@ def read_entries(folder: Path, content: bytes | None = None, *, skip: Iterable[b
             if text := _TEXT_START.match(line):
                 texts[text[1]] = line[text.end() :].rstrip()[:-1]
                 continue
-            if texts:
+            # Requests are most of a journal, so each is decoded once and shared, not pasted into every call.
+            if request := line.startswith(b'{"type":"call"') and _REQUEST.search(line):
+                line = line.replace(request[0], b'"system":"","prompt":"","schema":{}')
+            elif texts:
                 line = _REFERENCE.sub(lambda found: texts.get(found[1], found[0]), line)
             elif old and line.startswith(b'{"type":"sitting"'):
                 line = line.replace(b"sitting", b"started", 1)
             entry = _DECODER.decode(line)
-            if type(entry) is Header:
+            if request:
+                entry.system, entry.prompt, entry.schema = map(request_part, request.groups())
+            elif type(entry) is Header:
                 first_setup = entry.setup
             elif type(entry) is Change:
                 entry.setup = first_setup | entry.setup
             yield entry
-    except (msgspec.DecodeError, UnicodeError) as error:
+    except (msgspec.DecodeError, UnicodeError, KeyError) as error:
         if number < len(lines) or number == 1:
             raise BadInput(f"{path}: line {number} is damaged ({error}). Restore the file from a copy.") from None
 
