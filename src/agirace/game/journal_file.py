@@ -98,7 +98,7 @@ def read_entries(folder: Path, content: bytes | None = None, *, skip: Iterable[b
             elif old and line.startswith(b'{"type":"sitting"'):
                 line = line.replace(b"sitting", b"started", 1)
             entry = _DECODER.decode(line)
-            if request:
+            if request and type(entry) is Call:
                 entry.system, entry.prompt, entry.schema = map(request_part, request.groups())
             elif type(entry) is Header:
                 first_setup = entry.setup
