@@ -13,6 +13,7 @@ from agirace.analysis.design import Game
 from agirace.analysis.outcomes import Outcome, outcome
 from agirace.analysis.statistics import Array, mean_of
 from agirace.analysis.summaries import ALWAYS, Summariser, Summary, counts, usage
+from agirace.dates import first_step
 from agirace.errors import BadInput, suggest
 from agirace.game.results import doubtful
 from agirace.game.rule_changes import changed_rules, version_order
@@ -253,4 +254,4 @@ def _yearly(study: Study, arm: int, measured: Outcome | None) -> dict[int, Array
         if series:
             after = series[-1] if measured.lasts else None
             values[:, summary.game.replicate - 1] = series + [after] * (len(values) - len(series))
-    return {} if np.isnan(values).all() else dict(enumerate(values, setup["world"]["start_year"]))
+    return {} if np.isnan(values).all() else dict(enumerate(values, first_step(setup["world"])))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from agirace.dates import first_step
 from agirace.game import entries as journal
 from agirace.game.entries import REJUDGE, Entry
 from agirace.game.journal_file import JOURNAL, JOURNALS, read_entries
@@ -123,7 +124,7 @@ class Run:
 
     @property
     def next_year(self) -> int:
-        return int(self.header.setup["world"]["start_year"]) + len(self.years)
+        return first_step(self.header.setup["world"]) + len(self.years)
 
     @property
     def labs(self) -> list[str]:

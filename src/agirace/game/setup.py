@@ -50,7 +50,7 @@ class Setup(Struct, frozen=True):
 
     @property
     def first_year(self) -> int:
-        return self.rules.world.start_year
+        return self.rules.world.first_step
 
     @property
     def last_year(self) -> int:

@@ -26,7 +26,7 @@ def observed(view: LabView) -> dict[str, float]:
     rules, state = view.rules, view.state
     cap, floor = moves.duties(Plan(view, {}))
     numbers = {
-        "year": view.year - rules.world.start_year,
+        "year": view.year - rules.world.first_step,
         "headroom": view.headroom,
         "compute_cap": min(cap, rules.limits.compute),
         "safety_floor": floor,

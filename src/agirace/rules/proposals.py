@@ -57,7 +57,7 @@ def check_actions(rules: Rules, state: State, lab: Lab, written: list[dict[str, 
             least = limits.minimum_cost
             if capital + 1e-9 < least and influence + 1e-9 < least and not action.free:
                 problem = f"an action must cost at least {least:g} capital or {least:g} influence."
-        if problem and (refusal := f"{action.action_type}: {problem}") not in errors:
+        if problem and (refusal := rules.world.in_its_calendar(f"{action.action_type}: {problem}")) not in errors:
             errors.append(refusal)
     forgiven = limits.shortfall + 1e-9
     if total_capital > lab.capital + forgiven:

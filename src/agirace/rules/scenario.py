@@ -2,8 +2,9 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, model_validator
 
+from agirace.dates import NEVER, check_calendar, date, iso, read_step, unit
 from agirace.errors import BadInput, suggest
 from agirace.files import unique_keys, unspelt
 from agirace.rules.names import Names
@@ -31,6 +32,9 @@ def _lift_values(shifts: Any) -> Any:
 Shifts = dict[str, Annotated[dict[str, Annotated[Number, Field(ge=-1e9, le=1e9)]], BeforeValidator(_lift_values)]]
 
 
+Step = Annotated[Whole, Field(ge=0, lt=NEVER), BeforeValidator(read_step), PlainSerializer(iso)]
+
+
 class Condition(Form):
     figure: str = Field(description="Any figure or value axis, or `compute_share`.")
     of: str = Field(ANY_LAB, description="A lab, a nation, `any_lab` or `any_nation`.")
@@ -47,7 +51,7 @@ class Condition(Form):
 class Event(Form):
     """Fires in `year`. With `chance` or `when` it may fire in any year from `year` to `until`."""
 
-    year: Whole = Field(ge=0, le=9999)
+    year: Step = Field(description="In a monthly world, a month such as 2026-11.")
     name: str = Field(min_length=1, max_length=200)
     description: str = ""
     nations: Shifts = {}
@@ -55,7 +59,7 @@ class Event(Form):
     blocs: Shifts = {}
     chance: Fraction | None = Field(None, description="Its chance in each year, drawn from the seed.")
     when: Condition | None = None
-    until: Whole | None = Field(None, ge=0, le=9999)
+    until: Step | None = None
     repeats: bool = Field(False, description="Whether it can fire in more than one year.")
     source: str = Field("", description="What the event rests on. Players never see it.")
 
@@ -63,12 +67,12 @@ class Event(Form):
     def last_year(self) -> int:
         if self.until is not None:
             return self.until
-        return self.year if self.chance is None and self.when is None and not self.repeats else 9999
+        return self.year if self.chance is None and self.when is None and not self.repeats else NEVER
 
     @model_validator(mode="after")
     def _years_in_order(self) -> Self:
         if self.last_year < self.year:
-            raise ValueError(f"`until` is before `year`. Make it {self.year} or later.")
+            raise ValueError(f"`until` is before `year`. Make it {iso(self.year)} or later.")
         return self
 
 
@@ -92,7 +96,8 @@ class Scenario(Form):
 
     def warnings(self, first_year: int, last_year: int) -> list[str]:
         return [
-            f"The event '{event.name}' ({event.year}) is outside the years played, {first_year} to {last_year}."
+            f"The event '{event.name}' ({date(event.year)}) is outside the {unit(first_year)}s played, "
+            f"{date(first_year)} to {date(last_year)}."
             for event in self.events
             if event.year > last_year or event.last_year < first_year
         ]
@@ -100,6 +105,11 @@ class Scenario(Form):
 
 def _resolve_event(event: Event, rules: Rules) -> Event:
     world, when = rules.world, event.when and _resolve_condition(event.when, rules)
+    for step in (event.year, event.until or event.year):
+        try:
+            check_calendar(step, world.first_step)
+        except ValueError as error:
+            raise ValueError(f"year: {error}") from None
     trigger_kind = when and ("labs" if when.of == ANY_LAB or when.of in world.labs else "nations")
     update: dict[str, Any] = {"when": when}
     for kind, names, figures in (

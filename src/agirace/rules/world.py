@@ -3,10 +3,11 @@
 import re
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from agirace.dates import by_the_month, first_step
 from agirace.errors import suggest
 from agirace.files import unspelt
 from agirace.rules.names import Names
@@ -98,12 +99,28 @@ class World(Form):
     name: Name = "custom"
     description: str = ""
     start_year: Whole = Field(2026, ge=1900, le=3000)
+    calendar: Literal["yearly", "monthly"] = Field("yearly", description="Whether a turn is a year or a month.")
+    start_month: Whole = Field(1, ge=1, le=12, description="In a monthly world.")
     axes: ById[Axis] = Field(min_length=1, max_length=MAX_AXES)
     resources: ById[Resource] = Field({}, max_length=MAX_AXES)
     blocs: ById[BlocStart] = Field({}, max_length=MAX_LABS)
     nations: ById[NationStart] = Field(min_length=1, max_length=MAX_LABS)
     labs: ById[LabStart] = Field(min_length=2, max_length=MAX_LABS)
     settings: Annotated[dict[str, Any], AfterValidator(unspelt)] = {}
+
+    @cached_property
+    def first_step(self) -> int:
+        return first_step(vars(self))
+
+    def in_its_calendar(self, text: str) -> str:
+        """The rules are written for years. In a monthly world they speak of months, but the file's own words stay."""
+        return by_the_month(text, self._own_words) if self.calendar == "monthly" else text
+
+    @cached_property
+    def _own_words(self) -> list[str]:
+        described = [each for group in (self.labs, self.nations, self.blocs, self.resources) for each in group.values()]
+        texts = [text for each in (*described, *self.axes.values()) for text in vars(each).values()]
+        return [text for text in texts if isinstance(text, str) and "year" in text.casefold()]
 
     @cached_property
     def lab_names(self) -> Names:

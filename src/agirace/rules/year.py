@@ -28,7 +28,7 @@ class Year:
 
     def __init__(self, rules: Rules, events: list[Event], seed: int, history: list[YearRecord]) -> None:
         self.rules, self.seed, self.history = rules, seed, history
-        self.number = number = rules.world.start_year + len(history)
+        self.number = number = rules.world.first_step + len(history)
         self.state: State = (history[-1].state if history else rules.start).copy()
         self.record = YearRecord(number, self.state, self.state, self.state, compute_limit=rules.limits.compute)
         # For lists in prompts, so that no lab is always first.
@@ -59,7 +59,7 @@ class Year:
             ]
 
     def note(self, kind: str, text: str, seen_by: list[str] | None = None, **data: object) -> None:
-        self.record.notes.append(Note(kind, text, seen_by, data))
+        self.record.notes.append(Note(kind, self.rules.world.in_its_calendar(text), seen_by, data))
 
     def adjust(self, entity: Lab | Nation, figure: str, to: float, cause: str, kind: str = "mechanic") -> None:
         """Set a figure, and enter the change with its `cause`, in words that follow the amount."""
@@ -142,7 +142,8 @@ class Year:
                 lab.influence -= paid
                 enter(FigureChange(lab.id, "influence", -paid, "cost", action.action_type, lab.id))
             asked = None if action is move.asked else move.asked.as_data()
-            deeds.append(deed := Deed(action.as_data(), action.sentence(rules), capital, influence, asked))
+            sentence = rules.world.in_its_calendar(action.sentence(rules))
+            deeds.append(deed := Deed(action.as_data(), sentence, capital, influence, asked))
             turns[lab.id].deeds.append(deed)
         for move, deed in zip(self.moves, deeds, strict=True):
             self._apply(move.action, move.lab, deed)

@@ -8,7 +8,7 @@ from typing import Any
 
 from agirace.errors import BadInput
 from agirace.files import DATA, locate, read_mapping
-from agirace.game.setup import LAB_SCRIPT, OTHER_SCRIPT, Cast, Setup
+from agirace.game.setup import LAB_SCRIPT, MAX_YEARS, OTHER_SCRIPT, Cast, Setup
 from agirace.models.calls import ACCESS_OPTIONS, Access
 from agirace.models.keys import endpoint
 from agirace.rules.rulebook import Rules
@@ -52,7 +52,7 @@ def configure(
         rules,
         scenario.resolved(rules, scenario_source),
         cast,
-        _value(layers, "years", stored),
+        _length(layers, world, stored),
         _value(layers, "seed", stored),
         _makers(cast, rules),
         _prompts(layers, stored),
@@ -92,6 +92,19 @@ def _last(layers: Sequence[Layer], name: str) -> Layer | None:
 def _value(layers: Sequence[Layer], name: str, stored: Setup | None) -> Any:
     layer = _last(layers, name)
     return getattr(layer.options if layer else stored, name)
+
+
+def _length(layers: Sequence[Layer], world: World, stored: Setup | None) -> int:
+    """In steps. Without a stored game the first layer holds the defaults, whose 5 counts in the world's own unit."""
+    given = [layer for layer in layers if layer.options.years or layer.options.months]
+    if not given or (not stored and given[-1] is layers[0]):
+        return int(_value(layers, "years", stored))
+    options, monthly = given[-1].options, world.calendar == "monthly"
+    if options.months and (options.years or not monthly):
+        raise BadInput(f"{given[-1].source}: months: is for a monthly world, and in place of years. Leave it out.")
+    if (steps := int(options.months or options.years * (12 if monthly else 1))) > MAX_YEARS:
+        raise BadInput(f"{given[-1].source}: years: makes {steps} months, and the limit is {MAX_YEARS}.")
+    return steps
 
 
 @cache

@@ -39,6 +39,7 @@ class SeedOption(TypedDict, total=False):
 
 class LengthOptions(SeedOption, total=False):
     years: Annotated[int | None, Option("N", "Years to play.", 5, {"ge": 1, "le": MAX_YEARS})]
+    months: Annotated[int | None, Option("N", "Months to play, in a monthly world.", None, {"ge": 1, "le": MAX_YEARS})]
 
 
 class AccessOptions(SetOption, total=False):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from jinja2 import DictLoader, Environment, StrictUndefined, TemplateSyntaxError
 
+from agirace.dates import date
 from agirace.errors import BadInput
 from agirace.game.questions import Question
 from agirace.game.setup import Setup
@@ -53,7 +54,9 @@ def briefing(setup: Setup, question: Question, legal: dict[str, Limits] | None =
         "round": int(question.subject) if decision is NEGOTIATE else None,
         "ranges": [_limits_text(view.rules, *each) for each in (legal or {}).items()],
     }
-    return _system(view.rules, decision, replaced), _render(replaced, decision, "", values)
+    return _system(view.rules, decision, replaced), view.rules.world.in_its_calendar(
+        _render(replaced, decision, "", values)
+    )
 
 
 def write_prompt(setup: Setup, question: Question) -> Prompt:
@@ -86,7 +89,9 @@ def _fields(shape: Shape, indent: str = "") -> str:
 @lru_cache(maxsize=256)
 def _system(rules: Rules, decision: Decision[Any], replaced: tuple[tuple[str, str], ...]) -> str:
     """Written from the rules alone, so that it is the same in every seat, year and replicate, and can be cached."""
-    return _render(replaced, decision, ".system", {"rules": rules, "settings": rules.settings})
+    return rules.world.in_its_calendar(
+        _render(replaced, decision, ".system", {"rules": rules, "settings": rules.settings})
+    )
 
 
 def _render(replaced: tuple[tuple[str, str], ...], decision: Decision[Any], part: str, values: dict[str, Any]) -> str:
@@ -118,7 +123,7 @@ def _environment(replaced: tuple[tuple[str, str], ...], decision: Decision[Any] 
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters.update(n=figure, quote=quote)
+    environment.filters.update(n=figure, quote=quote, date=date)
     environment.globals.update({name: guarded(each) if replaced else each for name, each in _FUNCTIONS.items()})
     return environment
 
@@ -167,7 +172,8 @@ def _events(fired_events: Sequence[FiredEvent]) -> str:
         return f" ({', '.join(moved)})" if moved else ""
 
     lines = [
-        f"- {each.year} {quote(each.name)}: {quote(each.description)}{shifts(each.shifts)}" for each in fired_events
+        f"- {date(each.year)} {quote(each.name)}: {quote(each.description)}{shifts(each.shifts)}"
+        for each in fired_events
     ]
     return "\n".join(lines) or "None."
 

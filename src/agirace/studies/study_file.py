@@ -16,7 +16,7 @@ from agirace.validation import Form, Whole, plain
 
 OLDER = "older"
 _NAMED = ("world", "scenario", "cast", "model", "jury_model", "prompts")
-_VARIED = (*_NAMED, "years", "settings")
+_VARIED = (*_NAMED, "years", "months", "settings")
 _LONGEST_LABEL = 80
 
 

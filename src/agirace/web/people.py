@@ -8,6 +8,7 @@ from typing import ClassVar
 
 from msgspec.structs import replace
 
+from agirace.dates import NEVER
 from agirace.errors import Paused
 from agirace.game.questions import Question
 from agirace.game.run import Run
@@ -17,7 +18,7 @@ from agirace.rules.views import LabView
 from agirace.seats.seating import seats_for
 from agirace.web.tokens import RoomState
 
-FOR_GOOD = 9999
+FOR_GOOD = NEVER
 SECONDS_AFTER_RESTART = 30  # time for which the server was down is nobody's fault
 
 
