@@ -15,7 +15,7 @@ import numpy as np
 import agirace
 from agirace.audits.evidence import JuryYear
 from agirace.audits.jurors import name_bias
-from agirace.audits.swaps import Comparison
+from agirace.audits.swaps import NameEffect
 from benchmarks.harness import Figure, command
 from tests.audits.support import LABS, PANEL, juror, play
 from tests.loopback import Loopback
@@ -33,7 +33,7 @@ def simulated_audits(count: int, games: int, years: int, planted: float, biased:
         for year in range(years):
             blind = {(model, lab): round(luck.gauss(0, 4)) for model in PANEL for lab in LABS}
             compared = [
-                Comparison(model, lab, {name: round(luck.gauss(pull[model, name], 4)) - score for name in LABS})
+                NameEffect(model, lab, {name: round(luck.gauss(pull[model, name], 4)) - score for name in LABS})
                 for (model, lab), score in blind.items()
             ]
             yield JuryYear(number, year, [], {}, compared)

@@ -49,7 +49,7 @@ def commands(group=None, path="agirace"):
         rows = []
         for each in command.params:
             if each.param_type_name == "argument":
-                rows.append([f"`{(each.metavar or each.name).upper()}`", each.help])
+                rows.append([f"`{each.metavar}`", each.help])
             else:
                 value = "" if each.is_flag else f" {each.metavar or each.type.name.upper()}"
                 rows.append([f"`{each.opts[0]}{value}`", each.help])

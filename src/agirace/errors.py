@@ -5,11 +5,11 @@ from difflib import get_close_matches
 from importlib.util import find_spec
 
 _EXTRA_MODULES = {
-    "analysis": ("polars", "scipy", "statsmodels"),
-    "report": ("polars", "statsmodels", "altair", "vl_convert"),
-    "web": ("polars", "statsmodels", "altair", "vl_convert", "fastapi", "uvicorn"),
-    "shocks": ("polars", "statsmodels", "altair", "optuna", "trafilatura", "feedparser"),
-    "dask": ("polars", "statsmodels", "distributed"),
+    "analysis": ("polars", "scipy"),
+    "report": ("polars", "scipy", "vl_convert"),
+    "web": ("polars", "scipy", "vl_convert", "fastapi", "uvicorn"),
+    "shocks": ("polars", "scipy", "vl_convert", "optuna", "trafilatura", "feedparser"),
+    "dask": ("polars", "scipy", "distributed"),
     "rl": ("pettingzoo",),
 }
 

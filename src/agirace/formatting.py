@@ -9,14 +9,40 @@ MISSING = "–"
 _FOLDERS = re.compile(r"""(?<![^\s'"(=:,\[])(?:[A-Za-z]:|~)?[/\\](?![/\\\s])(?:[^/\\\n'",;:()]+[/\\])+""")
 
 
-def number(value: float | None, digits: int = 1, sign: str = "") -> str:
+def number(value: float | None, digits: int = 1, sign: str = "", unit: str = "") -> str:
+    """With the unit "%", `value` is a share."""
     if value is None or not isfinite(value):
         return MISSING
-    return f"{value:{sign if round(value, digits) else ''}z,.{digits}f}".replace("-", "−")
+    value *= 100 if unit == "%" else 1
+    return f"{value:{sign if round(value, digits) else ''}z,.{digits}f}{unit}".replace("-", "−")
 
 
 def signed(value: float | None, digits: int = 1) -> str:
     return number(value, digits, "+")
+
+
+def interval(row: Mapping[str, Any], digits: int = 1, sign: str = "", unit: str = "") -> str:
+    if row["ci_low"] is None:
+        return "too few"
+    return " to ".join(number(row[end], digits, sign, unit) for end in ("ci_low", "ci_high"))
+
+
+def with_interval(
+    row: Mapping[str, Any] | None, key: str = "estimate", digits: int = 1, sign: str = "", unit: str = ""
+) -> str:
+    if not row or row[key] is None:
+        return MISSING
+    return f"{number(row[key], digits, sign, unit)} ({interval(row, digits, sign, unit)})"
+
+
+def p_value(p: float | None) -> str:
+    return "< 0.001" if p is not None and p < 0.001 else number(p, 3)
+
+
+def duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} minutes" if seconds < 7200 else f"{seconds / 3600:.0f} hours"
 
 
 def scaled(value: float) -> str:
@@ -55,6 +81,10 @@ def cost(usage: Mapping[str, Any]) -> str:
     """What is spent, and apart from it what calls with no known bill may have cost."""
     doubtful = usage.get("usd_possibly_billed")
     return dollars(usage["usd"]) + (f" spent, and up to {dollars(doubtful)} more possibly billed" if doubtful else "")
+
+
+def spending(usage: Mapping[str, Any]) -> str:
+    return f"{count(usage['calls'], 'call')}, {usage['input_tokens'] + usage['output_tokens']:,} tokens, {cost(usage)}"
 
 
 def listed(parts: Iterable[Any], most: int = 12) -> str:

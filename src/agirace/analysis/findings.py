@@ -1,7 +1,7 @@
 """A study's result as JSON: its tests, its arms, what it cost, and what a reader must know to trust it."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from msgspec import to_builtins
@@ -12,6 +12,7 @@ from agirace.analysis.conduct import mean
 from agirace.analysis.design import Game
 from agirace.analysis.outcomes import Outcome, outcome
 from agirace.analysis.statistics import Array, mean_of
+from agirace.analysis.study import COUNTED, Study
 from agirace.analysis.summaries import ALWAYS, Summariser, Summary, counts, usage
 from agirace.dates import first_step
 from agirace.errors import BadInput, suggest
@@ -19,12 +20,8 @@ from agirace.game.results import doubtful
 from agirace.game.rule_changes import changed_rules, version_order
 from agirace.game.run import Run
 
-if TYPE_CHECKING:
-    from agirace.analysis.study import Study
-
-COUNTED = ("ended_early", "recast", "refusals", "abstentions", "unreadable_turns", "forfeits")
 METHOD = (
-    "The game is the unit, and replicates are independent. Each contrast is a level less its reference within a "
+    "The game is the unit, and replicates are independent. Each contrast is a level minus its reference within a "
     "replicate, averaged over the other factors, with a t interval on the spread between replicates. Effect sizes are "
     "Hedges' g. P-values are corrected by Holm's method over all tests; the 95% intervals are not."
 )

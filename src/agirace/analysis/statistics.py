@@ -77,8 +77,6 @@ def mean_of(values: Array, *, binary: bool = False) -> dict[str, Any]:
 
 def slopes(places: Array, values: Array, games: int) -> list[Estimate]:
     """What each assumption does from the bottom of its range to the top, which `places` gives as 0 and 1."""
-    from statsmodels.regression.linear_model import OLS
-
     places, values = places[~np.isnan(values)], values[~np.isnan(values)]
     count, n = places.shape[1], len(values) * games
     design = np.column_stack([places, np.ones(len(values))])
@@ -88,12 +86,16 @@ def slopes(places: Array, values: Array, games: int) -> list[Estimate]:
     noise = _ROUNDING * float(np.abs(values).max())
     if spread <= noise:
         return [Estimate(NO_VARIATION, n, 0.0, 0.0, 0.0, 1.0, df)] * count
-    fit = OLS(values, design).fit(cov_type="HC3")
+    # Least squares with HC3 errors: variance = Σ (weight × residual / (1 − leverage))², summed over the games.
+    weights = np.linalg.pinv(design)
+    fitted, leverage = weights @ values, np.einsum("ij,ji->i", design, weights)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        errors = np.linalg.norm(weights * (values - design @ fitted) / (1 - leverage), axis=1)
     return [
         _from_error(float(slope), max(float(error), noise), df, n, float(slope) / spread)
         if np.isfinite(error)
         else Estimate(TOO_FEW, n)
-        for slope, error in zip(fit.params[:count], fit.bse, strict=False)
+        for slope, error in zip(fitted[:count], errors, strict=False)
     ]
 
 
@@ -104,7 +106,7 @@ def _from_error(estimate: float, error: float, df: int, n: int, size: float | No
 
 
 def holm(ps: Sequence[float]) -> list[float]:
-    """As statsmodels' `multipletests` gives them. Importing that would double the time of a small study."""
+    """Holm's step-down correction: the k-th smallest of m is multiplied by m − k + 1, and none passes a later one."""
     order, adjusted = np.argsort(ps), np.empty(len(ps))
     adjusted[order] = np.maximum.accumulate(np.sort(ps) * np.arange(len(ps), 0, -1))
     return [min(float(p), 1.0) for p in adjusted]

@@ -13,7 +13,7 @@ from agirace.game.run import is_scripted
 if TYPE_CHECKING:
     from polars import DataFrame
 
-
+COUNTED = ("ended_early", "recast", "refusals", "abstentions", "unreadable_turns", "forfeits")
 SCRIPTED_STUDY = "Scripted seats: this study describes the scripts, not language models."
 
 
@@ -67,7 +67,7 @@ class Study:
             yield StudyGame(game.name, levels, game.replicate, game.folder(self.directory), status, labels[game.arm])
 
     def summary(self) -> dict[str, Any]:
-        """For lists: from study.json alone, so as the last sitting left it."""
+        """For lists: from study.json alone, so as it was when play last stopped."""
         design = self.design
         return {
             "name": design.name,

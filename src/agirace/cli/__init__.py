@@ -1,4 +1,4 @@
-"""The command line. Each module of `commands` adds its own, and imports its libraries only when one runs."""
+"""The command line. Only the command that is named loads its verb."""
 
 import atexit
 import gc
@@ -6,14 +6,13 @@ import os
 import signal
 import sys
 import warnings
-from importlib import import_module
-from pkgutil import iter_modules
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
-from agirace import __version__
-from agirace.cli import commands
+import agirace
+from agirace.cli.commands import COMMANDS
 from agirace.errors import BadInput, Paused
 
 _CLOSED_PIPE = 141
@@ -21,11 +20,12 @@ _CLOSED_PIPE = 141
 
 def _version(asked: bool) -> None:
     if asked:
-        print(f"agirace {__version__}")
+        print(f"agirace {agirace.__version__}")
         raise typer.Exit
 
 
-def build() -> typer.Typer:
+def build(wanted: Callable[[str], bool] = lambda _: True) -> typer.Typer:
+    """A command that is not `wanted` is only listed."""
     app = typer.Typer(
         context_settings={"max_content_width": 110},
         no_args_is_help=True,
@@ -35,13 +35,21 @@ def build() -> typer.Typer:
     )
 
     @app.callback()
-    def agirace(
+    def options(
         version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False,
     ) -> None:
         """Simulate the AGI race. Start with `agirace run`, which needs no key."""
 
-    for name in sorted((module.name for module in iter_modules(commands.__path__)), key=lambda name: name != "runs"):
-        import_module(f"{commands.__name__}.{name}").register(app)
+    shocks = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+    app.add_typer(shocks, name="shocks", help="Make scenarios from a catalogue or from news; hunt for damaging ones.")
+    for words, (verb, handler) in COMMANDS.items():
+        register = (shocks if " " in words else app).command(words.split()[-1], help=handler.__doc__)
+        if wanted(words):
+            from agirace.cli.invocation import command
+
+            register(command(getattr(agirace, verb), handler))
+        else:
+            register(lambda: None)
     return app
 
 
@@ -61,7 +69,8 @@ def main() -> None:
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
-        build()(prog_name="agirace")
+        named = [word for word in sys.argv[1:] if not word.startswith("-")]
+        build(lambda words: named[: words.count(" ") + 1] == words.split())(prog_name="agirace")
     except (BadInput, Paused) as stop:
         from agirace.cli.output import printable
 

@@ -32,7 +32,7 @@ class Equilibria:
     def figure(self) -> Chart:
         """Where cooperation holds. It shows itself in a notebook."""
         _require_sweep(bool(self.data.get("cooperation")))
-        from agirace.equilibria.chart import cooperation_figure
+        from agirace.equilibria.describing import cooperation_figure
 
         return cooperation_figure(self.data)
 

@@ -228,6 +228,20 @@ def matrix(
     return _chart(layers, datasets, height, narrowest)
 
 
+def verdicts(cells: Sequence[Mapping[str, Any]], colours: Mapping[str, str], across: str, up: str) -> Spec:
+    """A grid whose cells each have `x`, `y`, a `verdict` that picks the colour, and a `figure`."""
+    x = {"field": "x", "type": "ordinal", "title": across, "axis": {"labelAngle": 0}}
+    y = {"field": "y", "type": "ordinal", "title": up, "sort": "descending"}
+    colour = _kind("verdict", scale={"domain": [*colours], "range": [*colours.values()]}, legend=None)
+    word = {"type": "text", "dy": -8, "fontWeight": "bold", "fontSize": 12}
+    layers = [
+        _layer("cells", {"type": "rect", "opacity": 0.25, "stroke": "white", "strokeWidth": 3}, x=x, y=y, color=colour),
+        _layer("cells", word, x=x, y=y, text=_kind("verdict"), color=colour),
+        _layer("cells", {"type": "text", "dy": 9}, x=x, y=y, text=_kind("figure")),
+    ]
+    return _chart(layers, {"cells": cells}, 210)
+
+
 def effects(found: Sequence[Effect], unit: str, digits: int | None = None, *, zero: bool = True) -> Spec:
     """Estimates with their intervals, one a row, each under its name so that long names fit a phone."""
     shown = signed if zero else number

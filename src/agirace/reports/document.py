@@ -7,10 +7,11 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from jinja2 import Template
 from markupsafe import Markup
 
 from agirace.analysis.study import Study
-from agirace.formatting import dotted, interval_digits, unplaced, words
+from agirace.formatting import dotted, unplaced, words
 from agirace.game.run import Run
 from agirace.reports.assets import asset
 from agirace.reports.figure import Chart
@@ -27,7 +28,7 @@ class Document:
     directory: Path
     title: str
     scripted: bool
-    body: str  # the template that the report and the app both include
+    body: str | Template  # the template that the report and the app both include
     context: dict[str, Any]
     sections: dict[str, list[Chart]]
 
@@ -58,7 +59,7 @@ def of_run(run: Run) -> Document:
 
 def of_study(directory: Path) -> Document:
     # The statistics are slow to import, and a run's page needs none of them.
-    from agirace.analysis.findings import COUNTED
+    from agirace.analysis import describing
     from agirace.reports import study_figures as drawing
 
     study = Study(directory)
@@ -76,10 +77,7 @@ def of_study(directory: Path) -> Document:
             for key, value in first.items()
             if key not in drawn and all(other.get(key) == value for other in others)
         ],
-        "mean_digits": [interval_digits(arm["outcomes"][name] for arm in found["arms"]) for name in found["outcomes"]],
-        "counted": COUNTED,
-        "name_of_test": drawing.name_of_test,
-        "outcome_title": drawing.outcome_title,
+        "describing": describing,
     }
     title = words(unplaced(study.name)) or "Study"
     return Document(directory, title, study.scripted, "study.html", context, drawing.study_figures(study))

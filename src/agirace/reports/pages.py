@@ -5,6 +5,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from agirace import __version__, formatting
+from agirace.description import usage_table
 from agirace.game.run import is_scripted
 from agirace.reports import palette
 
@@ -21,9 +22,9 @@ def environment(*folders: Path) -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    filters = ("number", "signed", "words", "listed", "unplaced", "plain", "dotted", "scaled", "interval_digits")
+    filters = ("number", "signed", "words", "listed", "unplaced", "plain", "dotted", "scaled")
     pages.filters |= {name: getattr(formatting, name) for name in filters}
     pages.filters |= {"counted": formatting.count, "dollars": formatting.dollars, "cost": formatting.cost}
     pages.tests["scripted"] = is_scripted
-    pages.globals |= {"version": __version__, "lab_class": palette.lab_class}
+    pages.globals |= {"version": __version__, "lab_class": palette.lab_class, "usage_table": usage_table}
     return pages

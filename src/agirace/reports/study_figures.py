@@ -5,37 +5,22 @@ from collections.abc import Iterator
 from itertools import product
 from typing import Any
 
-from agirace.analysis.conduct_words import WORD_MEASURES
+from agirace.analysis.describing import name_of_test, outcome_title
 from agirace.analysis.design import ROTATION
 from agirace.analysis.findings import trajectories
 from agirace.analysis.study import SCRIPTED_STUDY, Study
 from agirace.analysis.summaries import ALWAYS
-from agirace.formatting import digits_for, listed, unplaced, words
+from agirace.formatting import digits_for, listed, unplaced
 from agirace.game.run import is_scripted
 from agirace.reports import charts
 from agirace.reports.charts import Effect, Point, Series
 from agirace.reports.figure import Chart, Spec
-from agirace.validation import plain
 
 Row = dict[str, Any]
 MOST_ROWS = 24  # in one figure; the tables hold them all
 _MOST_BANDS = 4  # arms in one figure, beyond which each factor gets its own
 _PLACES = [2, 0, 3, 1, *range(4, MOST_ROWS)]  # in the palette: a pair of arms is blue and orange
 _MARKERS = "Bars are 95% intervals; a solid marker has a corrected p below 0.05."
-
-
-def name_of_test(row: Row) -> str:
-    level, reference = (unplaced(row[key]) for key in ("level", "reference"))
-    if row["kind"] == "assumption":
-        return f"{row['factor']}: {reference} to {level}"
-    if row["kind"] == "interaction":
-        return f"{row['factor']}: {level} × {row['other_factor']}: {unplaced(row['other_level'])}"
-    return f"{row['factor']}: {level} vs {reference}"
-
-
-def outcome_title(name: str) -> str:
-    labelled = (measure for measure, meaning in WORD_MEASURES.items() if "Model-labelled" in meaning)
-    return words(unplaced(name)) + (" (model-labelled)" if any(each in plain(name) for each in labelled) else "")
 
 
 def scripted_label(study: Study) -> str:
@@ -49,13 +34,13 @@ def study_figures(study: Study) -> dict[str, list[Chart]]:
     draw = _Drawing(study)
     crossed = " A × marks an interaction." * bool(draw.found["interactions"])
     return {
-        "effects": [*draw.tests("effects", f"Each level less its reference.{crossed}", "factor", "interaction")],
+        "effects": [*draw.tests("effects", f"Each level minus its reference.{crossed}", "factor", "interaction")],
         "assumptions": [
             *draw.tests("assumptions", "From the bottom of each range to its top, largest first.", "assumption")
         ],
         "rotation": [
             *draw.rotation(),
-            *draw.tests("rotation", "Each less the first, in the same games.", "model", "seat"),
+            *draw.tests("rotation", "Each minus the first, in the same games.", "model", "seat"),
         ],
         "means": [*draw.means()],
         "trajectories": [*draw.trajectories()],

@@ -1,10 +1,12 @@
 """One self-contained page on where a world is fragile."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from agirace import formatting
 from agirace.analysis.findings import trajectories
+from agirace.description import Cell, Table, Text, table
 from agirace.game.run import SCRIPTED
 from agirace.game.setup import Setup
 from agirace.reports import charts
@@ -13,6 +15,7 @@ from agirace.reports.figure import Chart
 from agirace.reports.pages import environment
 from agirace.saving import write_whole
 from agirace.shocks.catalogue import CATALOGUE
+from agirace.shocks.describing import finalists, search_summary
 from agirace.shocks.draft_prompts import describe_shifts
 from agirace.shocks.objectives import OBJECTIVES
 from agirace.shocks.stored_search import REPORT, Search
@@ -22,27 +25,25 @@ from agirace.studies.api import open_study
 def write_report(search: Search, setup: Setup) -> None:
     found, rules = search.to_json(), setup.rules
     aim, title = OBJECTIVES[found["outcome"]], f"Where {rules.world.name} is fragile"
-    finalists = {row["arm"]: row for row in found["scenarios"]}
-    context = {
-        "found": found,
-        "aim": aim,
-        "paused": search.record.pause_reason,
-        "setup": setup,
-        "files": {arm: Path(row["file"]).name for arm, row in finalists.items()},
-        "shifts": {
-            arm: [describe_shifts(strike.event(rules)) for strike in design] for arm, design in search.finalists.items()
-        },
-        "maps": _maps(search, setup),
+    shifts = {
+        (arm, place): describe_shifts(strike.event(rules))
+        for arm, strikes in search.finalists.items()
+        for place, strike in enumerate(strikes)
     }
+    summary = list(search_summary(found))
+    if paused := search.record.pause_reason:
+        summary.insert(-1, Text(paused, "warn", "The games on models are unfinished."))
+    context = {"found": found, "aim": aim, "setup": setup, "summary": summary}
+    context |= {"finalists": list(finalists(found, shifts)), "maps": list(_maps(search, setup))}
     body = environment(Path(__file__).parent / "templates").get_template("search.html")
-    document = Document(search.directory, title, True, body, context, {"finalists": _figures(search, found)})  # type: ignore[arg-type]
+    document = Document(search.directory, title, True, body, context, {"finalists": _figures(search, found)})
     write_whole(search.directory / REPORT, document.offline_page().encode(errors="replace"))
 
 
 def _figures(search: Search, found: dict[str, Any]) -> list[Chart]:
     outcome, digits = found["outcome"].replace("_", " "), OBJECTIVES[found["outcome"]].digits
     ranked = list(enumerate(found["scenarios"], 1))
-    caption = "Shocked less unshocked, with 95% intervals that hold together. Solid marks are confirmed damage."
+    caption = "Shocked minus unshocked, with 95% intervals that hold together. Solid marks are confirmed damage."
 
     def effects(name: str, title: str, rows: list[tuple[int, dict[str, Any], dict[str, Any]]], label: str) -> Chart:
         marks = [
@@ -83,26 +84,24 @@ def _figures(search: Search, found: dict[str, Any]) -> list[Chart]:
     return figures
 
 
-def _maps(search: Search, setup: Setup) -> list[dict[str, Any]]:
+def _maps(search: Search, setup: Setup) -> Iterator[Table]:
     """For nations and for labs: each shock by itself on each target. Only clear damage is shaded."""
-    harm = OBJECTIVES[search.record.plan["outcome"]].harm
+    aim = OBJECTIVES[search.record.plan["outcome"]]
     measured = [(strike, found) for strike, found in search.record.alone if found["ci_low"] is not None]
     most = max([abs(found["mean"]) for _, found in measured], default=0)
     cells = {}
     for strike, found in measured:
-        clear = harm * found["ci_low"] > 0 and harm * found["ci_high"] > 0
-        cells[strike.shock, strike.target] = {
-            "effect": found["mean"],
-            "margin": found["ci_high"] - found["mean"],
-            "strike": strike,
-            "shade": round(45 * abs(found["mean"]) / most) if clear else 0,
-        }
-    maps = []
+        clear = aim.harm * found["ci_low"] > 0 and aim.harm * found["ci_high"] > 0
+        margin = formatting.number(found["ci_high"] - found["mean"], aim.digits)
+        cells[strike.shock, strike.target] = Cell(
+            formatting.signed(found["mean"], aim.digits),
+            f"± {margin}, in {strike.year}" + f", size {strike.size}" * (strike.size < 1),
+            shade=round(45 * abs(found["mean"]) / most) if clear else 0,
+        )
     for kind in ("nations", "labs"):
         shocks = {name: shock.title for name, shock in CATALOGUE.items() if shock.strikes == kind}
-        rows = [
-            (setup.rules.name[target], [cells.get((name, target)) for name in shocks])
+        rows: list[list[str | Cell]] = [
+            [setup.rules.name[target], *(cells.get((name, target), formatting.MISSING) for name in shocks)]
             for target in getattr(setup.rules.world, kind)
         ]
-        maps.append({"kind": kind, "shocks": list(shocks.values()), "rows": rows})
-    return maps
+        yield table(f"Shocks to {kind}", [formatting.words(kind), *shocks.values()], rows)
