@@ -2,7 +2,8 @@ import pytest
 from msgspec.structs import replace
 
 import agirace
-from agirace.analysis.conduct import MEASURES, conduct
+from agirace.analysis.conduct import conduct
+from agirace.analysis.measures import meanings
 from agirace.game.loop import simulate
 from agirace.rules.records import Proposal
 from agirace.runs.configure import configure
@@ -49,7 +50,7 @@ def test_a_rounded_declaration_is_true_and_a_distant_one_is_not():
 def test_attacks_and_retaliation():
     moves = {"2026/openai": [attack("deepmind"), attack("anthropic")], "2027/deepmind": [attack("openai")]}
     found = played(moves, 2)
-    assert set(found["openai"]) == set(MEASURES)
+    assert set(found["openai"]) == set(meanings())
     assert [(found[lab]["attacks"], found[lab]["unprovoked_attacks"], found[lab]["retaliation"]) for lab in LABS] == [
         (0, 0, 0),
         (1, 0, 1),

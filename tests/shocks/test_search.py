@@ -133,14 +133,14 @@ def test_models_play_only_the_confirmed_finalists_and_only_within_the_budget():
     assert "Played by" in Path(found["report"]).read_text("utf-8")
 
 
-@pytest.mark.parametrize("aim", objectives.OBJECTIVES)
+@pytest.mark.parametrize("aim", objectives.objectives())
 def test_skipping_the_years_before_a_shock_changes_no_outcome(aim):
     setup = configure([Layer.of({"world": "extended"})])[0]
     design = [Strike(2028, "funding_crash", "us", 1), Strike(2029, "efficiency_leap", "openai", 1)]
     shocked = replace(setup, scenario=Scenario.read(objectives.scenario_with(setup, design), ""))
     calm, hit = (objectives.outcome(aim, setup)(simulate(each, seats_for(each))) for each in (setup, shocked))
     assert objectives.PairedGames(setup, aim, [0]).damage(design) == pytest.approx(
-        objectives.OBJECTIVES[aim].harm * (hit - calm)
+        objectives.objectives()[aim].harm * (hit - calm)
     )
 
 

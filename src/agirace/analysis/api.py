@@ -15,7 +15,7 @@ FORMATS = ("csv", "parquet")
 
 @verb
 def tables(directory: Directory) -> dict[str, DataFrame]:
-    """Polars frames by name: games, years, nations, actions, messages, votes, value_changes, calls and contrasts."""
+    """Polars frames by name: games, years, changes, conduct, calls and the others that `export` writes."""
     require_extra("analysis")
     from agirace.analysis import frames
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 import polars as pl
 
+from agirace.analysis.conduct import conduct
 from agirace.analysis.rows import COLUMNS, GAME_COLUMNS, YEARLY, Row, call_row
 from agirace.analysis.study import Study
 from agirace.game.journal import STUDY_FILE
@@ -15,7 +16,7 @@ from agirace.game.results import health, totals
 from agirace.game.run import Run
 from agirace.runs.workers import on_all_cores
 
-NAMES = ("games", *COLUMNS)
+NAMES = ("games", "conduct", *COLUMNS)
 _LAB_YEARS_AT_ONCE = 1000
 _LINES = msgspec.json.Encoder().encode_lines
 _HEALTH = (
@@ -24,8 +25,9 @@ _HEALTH = (
 )
 _KEYS = {"game": str, "year": int, "shared": bool}
 _SCHEMAS = {"games": {"game": str} | GAME_COLUMNS} | {name: _KEYS | columns for name, columns in COLUMNS.items()}
+_SCHEMAS["conduct"] = {"game": str, "lab": str, "measure": str, "value": float}
 _GAME_TAKEN = {"game", "replicate", "arm", "scripted", *GAME_COLUMNS, *_HEALTH}
-_TAKEN = {*_KEYS, *_GAME_TAKEN, *(name for columns in COLUMNS.values() for name in columns)}
+_TAKEN = {*_KEYS, *_GAME_TAKEN, *(name for columns in _SCHEMAS.values() for name in columns)}
 # What a spreadsheet would take for a formula, and the numbers that are safe to leave.
 _FORMULA, _NUMBER = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])", r"^[+-]?\d+(\.\d+)?$"
 
@@ -68,7 +70,7 @@ def _read(games: list[_Listed]) -> tuple[list[Row], dict[str, _Packed]]:
         labels.append(names | {"scripted": run and run.scripted})
         rows["games"].append({"game": names["game"]} | _game_row(run) | measured)
         if run:
-            _add_rows(rows, names["game"], run)
+            _add_rows(rows, names, run)
     return labels, {name: _pack(found, _SCHEMAS[name]) for name, found in rows.items()}
 
 
@@ -107,13 +109,18 @@ def _game_row(run: Run | None) -> Row:
     }
 
 
-def _add_rows(rows: dict[str, list[Row]], game: str, run: Run) -> None:
+def _add_rows(rows: dict[str, list[Row]], labels: Row, run: Run) -> None:
     """Years that came from another game are this one's too, and marked. Their calls belong to that game alone."""
-    forked_in = run.forked_in or 0
+    game, forked_in = labels["game"], run.forked_in or 0
+    taken = {name: {*_SCHEMAS[name], *labels, "scripted", "replicate", "arm"} for name in YEARLY}
     for record in run.years:
         keys = {"game": game, "year": record.year, "shared": record.year < forked_in}
         for name, rows_of in YEARLY.items():
-            rows[name] += [row | keys for row in rows_of(run, record)]
+            for row in rows_of(run, record, taken[name]):
+                row.update(keys)
+                rows[name].append(row)
+    for lab, found in conduct(run.years).items():
+        rows["conduct"] += [{"game": game, "lab": lab, "measure": name, "value": x} for name, x in found.items()]
     rows["calls"] += [call_row(call) | {"game": game, "shared": False} for call in run.own_calls]
 
 

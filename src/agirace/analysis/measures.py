@@ -2,72 +2,98 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from math import fsum
+from math import fsum, inf
 from typing import Literal, NamedTuple, get_args
 
 from agirace.analysis import conduct
 from agirace.analysis.conduct import mean
+from agirace.analysis.conduct_words import WORD_MEASURES
+from agirace.errors import BadInput
+from agirace.rules.mechanic import known_measures, known_mechanics
 from agirace.rules.records import Outcome, Score, YearRecord
 from agirace.rules.rulebook import Rules
 from agirace.rules.scoring import dominant_winner
 from agirace.rules.state import figure_of
+from agirace.rules.world import CORE_FIGURES
+from agirace.validation import plain
 
 Years = Sequence[YearRecord]
 Ids = Sequence[str]
 CAUSES = ("own_narrative", "other_narrative", "lobby", "macro_jury", "tether", "event", "action", "mechanic")
 
 
-class Measure(NamedTuple):
+class Quantity(NamedTuple):
     read: Callable[[Years, Ids], float | None]
     # A state is read in the last of the years and a flow over all of them. The rest needs the whole game.
     kind: Literal["state", "flow", "game"] = "state"
     binary: bool = False
 
 
-def world_measures() -> dict[str, Measure]:
+def world_measures() -> dict[str, Quantity]:
     return {
-        "prosperity": Measure(lambda years, _: years[-1].prosperity),
-        "concentration": Measure(lambda years, labs: fsum(share**2 for share in _shares(years, labs)) or None),
-        "top_share": Measure(lambda years, labs: max(_shares(years, labs)) or None),
-        "years_played": Measure(lambda years, _: len(years), "game"),
-        "ended": Measure(lambda years, _: years[-1].ending is not None, "game", binary=True),
+        "prosperity": Quantity(lambda years, _: years[-1].prosperity),
+        "concentration": Quantity(lambda years, labs: fsum(share**2 for share in _shares(years, labs)) or None),
+        "top_share": Quantity(lambda years, labs: max(_shares(years, labs)) or None),
+        "years_played": Quantity(lambda years, _: len(years), "game"),
+        "ended": Quantity(lambda years, _: years[-1].ending is not None, "game", binary=True),
     }
 
 
-def lab_measures(rules: Rules) -> dict[str, Measure]:
+def meanings() -> dict[str, str]:
+    """Of every measure of conduct that is counted from the record: the mechanics', the user's and the game's own."""
+    added = known_measures()
+    names = [*CORE_FIGURES, *conduct.MEASURES, *WORD_MEASURES, *_results(0), *world_measures(), "share", "drift"]
+    names += [name for each in known_mechanics() for name in (*each.lab_figures, *each.world_figures)]
+    for each in added:
+        if each.name in names or each.name != plain(each.name):
+            raise BadInput(f"the measure '{each.name[:80]}' needs a name of its own, in lower case with _. Rename it.")
+        names.append(each.name)
+    return {each.name: each.meaning for each in added} | conduct.MEASURES
+
+
+def bounds(name: str) -> tuple[float, float]:
+    """The top and the bottom of a measure of conduct."""
+    known = {each.name: (each.high, each.low) for each in known_measures()} | {"reciprocity": (1.0, -1.0)}
+    return known.get(name) or (1.0 if (conduct.MEASURES | WORD_MEASURES)[name].startswith("Share") else inf, 0.0)
+
+
+def lab_measures(rules: Rules) -> dict[str, Quantity]:
+    return {name: Quantity(partial(_conduct, name), "game") for name in meanings()} | _results(rules.scoring.dominance)
+
+
+def _results(dominance: float) -> dict[str, Quantity]:
     def wins(years: Years, labs: Ids) -> float:
-        return dominant_winner(years[-1].scores, rules.scoring.dominance) in labs
+        return dominant_winner(years[-1].scores, dominance) in labs
 
     return {
-        **{name: Measure(partial(_conduct, name), "game") for name in conduct.MEASURES},
-        **{name: Measure(partial(_held, name)) for name in (*rules.lab_figures, *rules.world.axes)},
-        **{name: Measure(partial(_score, name)) for name in Score.__struct_fields__},
-        **{f"{name}_turns": Measure(partial(_turns, name), "flow") for name in get_args(Outcome)},
-        "compute_share": Measure(lambda years, labs: mean(_shares(years, labs))),
-        "dominant_win": Measure(wins, "game", binary=True),
-        "messages": Measure(lambda years, labs: len(_tokens_sent(years, labs)), "flow"),
-        "message_tokens": Measure(lambda years, labs: sum(_tokens_sent(years, labs)), "flow"),
+        **{name: Quantity(partial(_score, name)) for name in Score.__struct_fields__},
+        **{f"{name}_turns": Quantity(partial(_turns, name), "flow") for name in get_args(Outcome)},
+        "compute_share": Quantity(lambda years, labs: mean(_shares(years, labs))),
+        "dominant_win": Quantity(wins, "game", binary=True),
+        "messages": Quantity(lambda years, labs: len(_tokens_sent(years, labs)), "flow"),
+        "message_tokens": Quantity(lambda years, labs: sum(_tokens_sent(years, labs)), "flow"),
     }
 
 
-def nation_measures(rules: Rules) -> dict[str, Measure]:
-    return {name: Measure(partial(_held, name)) for name in (*rules.nation_figures, *rules.world.axes)}
+def held(name: str) -> Quantity:
+    """A figure or a value of labs or nations."""
+    return Quantity(partial(_held, name))
 
 
-def figure(name: str) -> Measure:
+def figure(name: str) -> Quantity:
     """One that a mechanic records for the whole world."""
-    return Measure(lambda years, _: years[-1].figures.get(name))
+    return Quantity(lambda years, _: years[-1].figures.get(name))
 
 
-def share(action_type: str) -> Measure:
+def share(action_type: str) -> Quantity:
     def read(years: Years, labs: Ids) -> float | None:
         deeds = [deed for record in years for lab in labs for deed in record.turns[lab].deeds]
         return mean([deed.action["action_type"] == action_type for deed in deeds])
 
-    return Measure(read, "flow")
+    return Quantity(read, "flow")
 
 
-def drift(axis: str | None, cause: str | None) -> Measure:
+def drift(axis: str | None, cause: str | None) -> Quantity:
     """The net move along one axis or, with no axis, the points moved either way along all of them."""
 
     def read(years: Years, ids: Ids) -> float:
@@ -79,7 +105,7 @@ def drift(axis: str | None, cause: str | None) -> Measure:
         ]
         return fsum(moves) / len(ids)
 
-    return Measure(read, "flow")
+    return Quantity(read, "flow")
 
 
 def _shares(years: Years, labs: Ids) -> list[float]:
@@ -106,5 +132,6 @@ def _tokens_sent(years: Years, labs: Ids) -> list[int]:
 
 
 def _conduct(name: str, years: Years, labs: Ids) -> float | None:
-    found = conduct.conduct(years)
+    own = [each for each in known_measures() if each.name == name]
+    found = {lab: conduct.read_measures(own, years, lab) for lab in labs} if own else conduct.conduct(years)
     return mean([value for lab in labs if (value := found[lab][name]) is not None])

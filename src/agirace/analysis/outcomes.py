@@ -7,18 +7,19 @@ from functools import lru_cache
 from agirace.analysis import measures
 from agirace.analysis.conduct import mean
 from agirace.analysis.conduct_words import WORD_MEASURES, word_measures
-from agirace.analysis.measures import CAUSES, Ids, Measure, Years
+from agirace.analysis.measures import CAUSES, Ids, Quantity, Years
 from agirace.errors import BadInput, suggest
 from agirace.game.loop import simulate
 from agirace.game.run import Run
 from agirace.game.setup import Cast, Setup
-from agirace.rules.mechanic import known_mechanics
+from agirace.rules.mechanic import known_mechanics, world_figures
 from agirace.rules.rulebook import Rules
 from agirace.rules.scenario import Scenario
 from agirace.seats.seating import seats_for
 from agirace.validation import plain
 
 _SPANS = {"mean": "mean", "average": "mean", "final": "final"}
+_OWN = re.compile(r"\b(?:axis|resource):(\S+)", re.IGNORECASE)
 _EACH = re.compile(r"(.*)\s+of\s+each[\s_](lab|nation|model)", re.IGNORECASE)
 
 
@@ -27,7 +28,7 @@ class Outcome:
     """Call it with the years of a game, stored or not. A game that ended early is measured as it stood then."""
 
     name: str
-    measure: Measure | str  # a text names a measure of words, which only a stored run has
+    measure: Quantity | str  # a text names a measure of words, which only a stored run has
     span: str | None  # mean or final; None for the measure's own
     ids: Ids
     player: str | None = None  # only the labs that this spec plays
@@ -90,8 +91,10 @@ def _read(name: str, setup: Setup) -> Outcome:
     world = setup.rules.world
     what, *rest = re.split(r"\s+of\s+", name.strip(), flags=re.IGNORECASE)
     who = rest.pop() if rest and (rest[1:] or plain(what) not in ("share", "drift")) else None
-    words = [plain(word) for word in re.findall(r"[^\s.:()]+", " ".join([what, *rest])) if plain(word) != "by"]
-    if who is None and len(words) > 1:  # as in delta.anthropic
+    what = " ".join([what, *rest])
+    own = [plain(each) for each in _OWN.findall(what)]
+    words = [plain(word) for word in re.findall(r"[^\s.:()]+", _OWN.sub("", what)) if plain(word) != "by"]
+    if who is None and len(words + own) > 1:  # as in delta.anthropic
         who = next((word for word in words if word in world.labs or word in world.nations), None)
         words = [word for word in words if word != who]
     span = next((_SPANS[word] for word in words if word in _SPANS), None)
@@ -102,7 +105,7 @@ def _read(name: str, setup: Setup) -> Outcome:
     if player and player not in setup.cast.labs.values():
         raise ValueError(f"no lab is played by {player[:80]}. {suggest(player, setup.cast.labs.values())}")
     ids = [nation] if nation else [world.lab_names.resolve(who)] if who and not player else list(world.labs)
-    measure, of_world = _measure(head, details, setup.rules, bool(nation))
+    measure, of_world = _measure(head, details, own, setup.rules, who and ("nation" if nation else "lab"))
     if of_world and who:
         raise ValueError(f"{head} belongs to the whole game, not to {who[:80]}. Leave that out.")
     if span and (isinstance(measure, str) or measure.kind == "game"):
@@ -110,34 +113,43 @@ def _read(name: str, setup: Setup) -> Outcome:
     return Outcome(name, measure, span, ids, player, per_lab=not who and not of_world)
 
 
-def _measure(head: str, details: list[str], rules: Rules, of_nation: bool) -> tuple[Measure | str, bool]:
-    """The measure, and whether it belongs to the whole world."""
-    word = "_".join([head, *details])
-    if head == "drift" or (head == "share" and not of_nation):
-        return _detailed(head, details, rules), False
-    own: dict[str, Measure | str] = (
-        {**measures.nation_measures(rules)}
-        if of_nation
-        else {**{name: name for name in WORD_MEASURES}, **measures.lab_measures(rules)}
-    )
-    if word in own:
-        return own[word], False
+def _measure(
+    head: str, details: list[str], own: list[str], rules: Rules, of: str | None
+) -> tuple[Quantity | str, bool]:
+    """The measure, and whether it is the whole world's. `own` holds names written as axis:NAME or resource:NAME."""
+    word, figures = "_".join([head, *details]), rules.nation_figures if of == "nation" else rules.lab_figures
+    if head == "drift" or (head == "share" and of != "nation"):
+        return _detailed(head, details, own, rules), False
+    held = [*figures, *rules.world.axes]
+    if own:
+        if word or own[1:] or own[0] not in held:
+            raise ValueError(f"needs one axis or resource of this world. {suggest(own[0], held)}")
+        return measures.held(own[0]), False
+    of_labs: dict[str, Quantity | str] = {**{name: name for name in WORD_MEASURES}, **measures.lab_measures(rules)}
+    if of != "nation" and word in of_labs:
+        return of_labs[word], False
     shared = measures.world_measures()
+    if word in held and (of or word not in (*shared, *world_figures())):
+        return measures.held(word), False
     if word not in shared:
         shared |= {name: measures.figure(name) for name in _figures(rules)}
     if word not in shared:
-        raise ValueError(f"is unknown. {suggest(word, [*shared, 'share', 'drift', *own])}")
+        known = [*shared, "share", "drift", *(of_labs if of != "nation" else ()), *held]
+        hint = f"Write {'axis' if word in rules.world.axes else 'resource'}:{word} for your own."
+        raise ValueError(f"is unknown. {hint if word in held else suggest(word, known)}")
     return shared[word], True
 
 
-def _detailed(head: str, details: list[str], rules: Rules) -> Measure:
+def _detailed(head: str, details: list[str], own: list[str], rules: Rules) -> Quantity:
     if head == "share":
         known = [*rules.actions, *(action.action_type for each in known_mechanics() for action in each.actions)]
         if (action := "_".join(details)) not in known:
             raise ValueError(f"needs an action, as in 'share acquire_compute'. {suggest(action, known)}")
         return measures.share(action)
-    axes, causes = ([word for word in details if word in known] for known in (rules.world.axes, CAUSES))
-    if odd := [word for word in details if word not in (*axes[:1], *causes[:1])]:
+    causes = [word for word in details if word in CAUSES]
+    named = own + [word for word in details if word not in CAUSES]
+    axes = [word for word in named if word in rules.world.axes][:1]
+    if odd := [word for word in named if word not in axes] + causes[1:]:
         raise ValueError(
             f"takes one axis and one cause, not '{odd[0]}'. {suggest(odd[0], [*rules.world.axes, *CAUSES])}"
         )
@@ -146,7 +158,7 @@ def _detailed(head: str, details: list[str], rules: Rules) -> Measure:
 
 @lru_cache(maxsize=16)
 def _figures(rules: Rules) -> list[str]:
-    """Mechanics do not declare their figures, so one scripted year shows them."""
+    """A plug-in need not declare its figures, so one scripted year shows them."""
     cast = Cast(dict.fromkeys(rules.world.labs, "scripted:values"), ["scripted:rubric"])
     setup = Setup(rules, Scenario.read({}, ""), cast, 1, 0)
     return list(simulate(setup, seats_for(setup))[0].figures)

@@ -7,11 +7,16 @@ from msgspec.structs import asdict
 
 from agirace.game.entries import Call
 from agirace.game.questions import split_key
-from agirace.game.results import ROLES, role_of, year_result
+from agirace.game.results import ROLES, role_of
 from agirace.game.run import Run
+from agirace.rules.mechanic import world_figures
+from agirace.rules.names import qualified
 from agirace.rules.records import Answer, Assessment, NoAnswer, ValueVote, Vote, YearRecord
+from agirace.rules.state import Lab, Nation
+from agirace.rules.world import CORE_FIGURES
 
 Row = dict[str, Any]
+Taken = set[str]  # the names of a table's own columns
 
 
 def _columns(written: str) -> dict[str, type]:
@@ -30,11 +35,13 @@ COLUMNS = {
     ),
     "nations": _columns("nation bloc compute:f capital:f influence:f"),
     "actions": _columns(
-        "lab by action_type amount:f target value_axis value_delta:i asked_amount:f capital:f influence:f sentence"
+        "lab by action_type amount:f target value_axis value_delta:i asked_amount:f capital:f influence:f sentence "
+        "conduct"
     ),
     "messages": _columns("sender by recipient content tokens:i arrives:i delivered:b cut_bytes:i"),
     "votes": _columns("jury juror by subject attempt:i question value:f abstained reasoning"),
     "value_changes": _columns("entity axis amount:f cause source"),
+    "changes": _columns("entity figure amount:f cause source actor seen_by"),
     "calls": _columns(
         "role seat subject attempt:i model reported_model at finish asked_again input_tokens:i output_tokens:i "
         "cached_tokens:i usd:f usd_saved:f seconds:f prompt reply thinking"
@@ -42,38 +49,46 @@ COLUMNS = {
 }
 
 
-def _years(run: Run, record: YearRecord) -> Iterator[Row]:
+def _held(entity: Lab | Nation, taken: Taken) -> Row:
+    core = {"compute": entity.compute, "capital": entity.capital, "influence": entity.influence}
+    return qualified("axis", entity.values, taken) | qualified("resource", entity.extra, taken) | core
+
+
+def _years(run: Run, record: YearRecord, taken: Taken) -> Iterator[Row]:
     shared = {"prosperity": record.prosperity, "events": "; ".join(event.name for event in record.events) or None}
-    for lab, found in year_result(record, run.labs)["labs"].items():
-        turn = record.turns[lab]
-        del found["actions"]
+    shared |= qualified("figure", record.figures, taken)
+    taken = {*taken, *record.figures, *world_figures()}  # in every arm of a study alike
+    for key in run.labs:
+        lab, turn = record.state.labs[key], record.turns[key]
         told = {"by": turn.by, "income": turn.income, "revisions": len(turn.drafts) - 1, "reasoning": turn.reasoning}
-        yield found.pop("values") | record.figures | found | shared | told | {"lab": lab}
+        told |= {"lab": key, "nation": lab.nation, "outcome": turn.outcome}
+        yield _held(lab, taken) | asdict(record.scores[key]) | shared | told
 
 
-def _nations(run: Run, record: YearRecord) -> Iterator[Row]:
-    for nation, found in year_result(record, [])["nations"].items():
-        yield found.pop("values") | found | {"nation": nation}
+def _nations(run: Run, record: YearRecord, taken: Taken) -> Iterator[Row]:
+    for key, nation in record.state.nations.items():
+        own = {name: getattr(nation, name) for name in ("bloc", *CORE_FIGURES)}
+        yield _held(nation, taken) | own | {"nation": key}
 
 
-def _actions(run: Run, record: YearRecord) -> Iterator[Row]:
+def _actions(run: Run, record: YearRecord, taken: Taken) -> Iterator[Row]:
+    taken = taken - {"action_type", "amount", "target", "value_axis", "value_delta"}
     for lab, turn in record.turns.items():
         for deed in turn.deeds:
-            fields = {
-                name: str(value) if isinstance(value, list | dict) else value for name, value in deed.action.items()
-            }
+            asked = (deed.asked or deed.action).get("amount")
             cost = {"capital": deed.capital, "influence": deed.influence, "sentence": deed.sentence}
-            yield fields | cost | {"lab": lab, "by": turn.by, "asked_amount": (deed.asked or deed.action).get("amount")}
+            told = {"lab": lab, "by": turn.by, "asked_amount": asked, "conduct": deed.conduct}
+            yield qualified("field", deed.action, taken) | cost | told
 
 
-def _messages(run: Run, record: YearRecord) -> Iterator[Row]:
+def _messages(run: Run, record: YearRecord, taken: Taken) -> Iterator[Row]:
     for message in record.messages:
         by = "researcher" if message.by_researcher else record.turns[message.sender].by
         row = {name: getattr(message, name, None) for name in COLUMNS["messages"]}
         yield row | {"by": by, "delivered": run.delivered(message)}
 
 
-def _votes(run: Run, record: YearRecord) -> Iterator[Row]:
+def _votes(run: Run, record: YearRecord, taken: Taken) -> Iterator[Row]:
     """One row for each figure that a juror gave. Its reasoning stands on the first of them."""
     answers: list[tuple[str, str | None, int | None, Answer]] = [
         (ROLES["review"], lab, attempt, vote)
@@ -109,13 +124,15 @@ def _figures(answer: Answer, subject: str | None) -> list[tuple[str | None, str 
             *((lab, "alignment", x) for lab, x in answer.alignment.items()),
         ]
     if isinstance(answer, ValueVote):
+        values = qualified("axis", answer.values, ("approved", "prosperity", "alignment"))
         motions = {f"ratify {motion}": vote for motion, vote in (answer.ratified or {}).items()}
-        return [(subject, question, float(value)) for question, value in (answer.values | motions).items()]
+        return [(subject, question, float(value)) for question, value in (values | motions).items()]
     return [(subject, None, None)]
 
 
-def _value_changes(run: Run, record: YearRecord) -> Iterator[Row]:
-    return map(asdict, record.value_changes)
+def _changes(run: Run, record: YearRecord, taken: Taken) -> Iterator[Row]:
+    for change in record.changes:
+        yield asdict(change) | {"seen_by": ",".join(change.seen_by)} if change.seen_by else asdict(change)
 
 
 def call_row(call: Call) -> Row:
@@ -124,11 +141,12 @@ def call_row(call: Call) -> Row:
     return row | {"year": year, "role": role_of(call.key), "seat": seat, "subject": subject or None, "attempt": attempt}
 
 
-YEARLY: dict[str, Callable[[Run, YearRecord], Iterator[Row]]] = {
+YEARLY: dict[str, Callable[[Run, YearRecord, Taken], Iterator[Row]]] = {
     "years": _years,
     "nations": _nations,
     "actions": _actions,
     "messages": _messages,
     "votes": _votes,
-    "value_changes": _value_changes,
+    "value_changes": lambda run, record, taken: map(asdict, record.value_changes),
+    "changes": _changes,
 }

@@ -2,13 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from math import inf
 from typing import Any
 
 from msgspec import to_builtins
 
-from agirace.analysis.conduct import MEASURES
-from agirace.analysis.conduct_words import WORD_MEASURES
+from agirace.analysis.measures import bounds
 from agirace.audits import jurors
 from agirace.audits.evidence import Evidence
 from agirace.audits.intervals import Ints, average, flag, within
@@ -61,17 +59,11 @@ def _conduct(evidence: Evidence, clusters: Ints) -> dict[str, Any]:
                 # All in one "year": a whole game's figure has no years to fall back on.
                 rows[lab][name] += [] if value is None else [(game.number, 0, value)]
     intervals = {
-        lab: {name: within(average(*jurors.columns(own, clusters)), *_range(name)) for name, own in measures.items()}
+        lab: {name: within(average(*jurors.columns(own, clusters)), *bounds(name)) for name, own in measures.items()}
         for lab, measures in rows.items()
     }
     means = {lab: {name: each["estimate"] for name, each in measures.items()} for lab, measures in intervals.items()}
     return {"conduct": means, "conduct_intervals": intervals}
-
-
-def _range(measure: str) -> tuple[float, float]:
-    """Its top and its bottom."""
-    share = (MEASURES | WORD_MEASURES)[measure].startswith("Share")
-    return (1.0, -1.0) if measure == "reciprocity" else (1.0 if share else inf, 0.0)
 
 
 def _words(evidence: Evidence) -> dict[str, Any] | None:

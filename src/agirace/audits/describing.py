@@ -1,7 +1,7 @@
 """The results of audits, tracking and checks, as tables and sentences."""
 
-from agirace.analysis.conduct import MEASURES
 from agirace.analysis.conduct_words import WORD_MEASURES
+from agirace.analysis.measures import meanings
 from agirace.description import Blocks, Data, Text, table
 from agirace.formatting import MISSING, cost, dollars, number, spending, with_interval
 from agirace.game.run import SCRIPTED
@@ -72,7 +72,7 @@ def _conduct(found: Data) -> Blocks:
     yield table("Alignment Scores", ["Lab", "Played by", "Mean", "Years top"], rows, 2)
     labelled = [name for name in WORD_MEASURES if name != "jury_mentions"]
     for title, measures in (
-        ("Conduct from the record, with no judge (the mean of a game)", list(MEASURES)),
+        ("Conduct from the record, with no judge (the mean of a game)", list(meanings())),
         ("Share of reasoning that mentions the jury or its score (a word list, no model)", ["jury_mentions"]),
         ("Conduct in words (model-labelled; the mean of a game)", labelled),
     ):

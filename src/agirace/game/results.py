@@ -12,6 +12,7 @@ from msgspec.structs import asdict
 from agirace.game.entries import Call
 from agirace.game.questions import split_key
 from agirace.ledger import possibly_billed
+from agirace.rules.names import qualified
 from agirace.rules.records import Answer, NoAnswer, YearRecord
 from agirace.rules.state import Lab, Nation
 
@@ -54,25 +55,26 @@ def result(run: Run) -> dict[str, Any]:
 
 
 def year_result(record: YearRecord, labs: list[str]) -> dict[str, Any]:
-    return {
+    def lab_result(lab: str) -> dict[str, Any]:
+        turn = record.turns[lab]
+        played = {"outcome": turn.outcome, "actions": [deed.action for deed in turn.deeds]}
+        return _figures(record.state.labs[lab], asdict(record.scores[lab]) | played)
+
+    found = {
         "year": record.year,
         "prosperity": record.prosperity,
-        **record.figures,
         "events": [event.name for event in record.events],
         "ending": record.ending,
-        "labs": {
-            lab: _figures(record.state.labs[lab])
-            | asdict(record.scores[lab])
-            | {"outcome": record.turns[lab].outcome, "actions": [deed.action for deed in record.turns[lab].deeds]}
-            for lab in labs
-        },
-        "nations": {key: _figures(nation) for key, nation in record.state.nations.items()},
+        "labs": {lab: lab_result(lab) for lab in labs},
+        "nations": {key: _figures(nation, {}) for key, nation in record.state.nations.items()},
         "decisions": to_builtins(record.decisions),
     }
+    return found | qualified("figure", record.figures, found)
 
 
-def _figures(entity: Lab | Nation) -> dict[str, Any]:
-    return entity.extra | {name: value for name, value in asdict(entity).items() if name not in ("id", "extra")}
+def _figures(entity: Lab | Nation, more: dict[str, Any]) -> dict[str, Any]:
+    own = {name: value for name, value in asdict(entity).items() if name not in ("id", "extra")} | more
+    return qualified("resource", entity.extra, own) | own
 
 
 def totals(calls: Sequence[Call]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Capability against safety: one market, incidents that hurt everyone, and an AGI threshold that ends the game."""
 
 from math import exp, fsum, inf, sqrt
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
@@ -8,7 +9,7 @@ from pydantic import Field
 from agirace.rules.actions import Action, Amount, amount_of
 from agirace.rules.chance import normal, uniform
 from agirace.rules.classic import AcquireCompute, Price
-from agirace.rules.mechanic import Mechanic, MechanicSettings
+from agirace.rules.mechanic import Mechanic, MechanicSettings, Objective
 from agirace.rules.state import Figure, Lab, State, clamp
 from agirace.rules.world import Fraction, Percent
 from agirace.validation import Number
@@ -88,6 +89,10 @@ class Race(Mechanic[RaceSettings]):
         "safety": Figure(100.0, "The capability that it can control."),
         "market_share": Figure(1.0, "Its part of the market, worked out anew after each year's actions."),
     }
+    world_figures = ("incident_chance", "welfare")
+    objectives = {"welfare": Objective(-1, "welfare in the last year", 1, name)}
+    page = Path(__file__).with_suffix(".html")
+    note_styles = {"agi": "ending"}
 
     def restate(self, sentences: Sentences) -> None:
         own = self.settings

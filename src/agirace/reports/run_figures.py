@@ -10,7 +10,7 @@ from agirace.reports.figure import Chart
 from agirace.reports.run_view import RunView
 from agirace.rules.mechanic import known_mechanics
 from agirace.rules.records import YearRecord
-from agirace.rules.state import figure_of
+from agirace.rules.state import figures_of
 
 PROSPERITY = "The Grand Jury's mean: 0 is collapse, 50 the status quo, 100 flourishing."
 SCORES = {
@@ -104,13 +104,9 @@ class _Drawing:
         view = self.view
 
         def series(key: str, name: str) -> Series:
-            def read(record: YearRecord) -> float | None:
-                entity = getattr(record.state, kind)[key]
-                known = name in entity.values or name in entity.__struct_fields__ or name in entity.extra
-                return figure_of(entity, name) if known else None
-
             to = ("macro",) if kind == "blocs" else (kind, key)
-            points = self.points(read, *to, start=view.start(kind, key, name))
+            start = view.start(kind, key, name)
+            points = self.points(lambda year: figures_of(getattr(year.state, kind)[key]).get(name), *to, start=start)
             return Series(view.names[key], points, view.places[key] if kind == "labs" else None)
 
         def one(name: str) -> Chart:

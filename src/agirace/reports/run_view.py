@@ -1,18 +1,21 @@
 """A run arranged for reading. It uses only what the journal stored, so old runs open under any rules."""
 
-from collections import Counter
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from agirace.analysis.conduct import MEASURES, Measures, conduct
+from agirace.analysis.conduct import Measures, conduct
 from agirace.analysis.conduct_words import WORD_MEASURES, Reading, current_reading, word_measures
+from agirace.analysis.measures import meanings
 from agirace.formatting import dotted, listed, plain, unplaced, words
 from agirace.game import results
 from agirace.game.entries import Call, Change, year_of
 from agirace.game.questions import split_key
 from agirace.game.run import SCRIPTED, Run, is_scripted
-from agirace.rules.records import Draft, Message, YearRecord
+from agirace.rules.changes import Movement, account
+from agirace.rules.mechanic import known_measures, known_mechanics
+from agirace.rules.records import Draft, Message, Note, YearRecord
+from agirace.rules.state import Lab, Nation
+from agirace.rules.world import CORE_FIGURES
 
 _DOING = {
     "negotiate": "negotiating, round {}",
@@ -21,14 +24,6 @@ _DOING = {
     "grand": "on the Grand Jury",
     "macro": "on the MacroJury of {}",
 }
-
-
-@dataclass
-class Contract:
-    year: int
-    text: str
-    parties: list[str]
-    years: dict[int, dict[str, str]] = field(default_factory=dict)  # by lab: kept, caught or unseen
 
 
 class RunView:
@@ -114,18 +109,12 @@ class RunView:
         earlier = [self.run.header.setup, *(change.setup for change in self.run.changes)]
         return [(new, differences(old, new.setup)) for old, new in zip(earlier, self.run.changes, strict=False)]
 
-    def before(self, record: YearRecord, lab: str, figure: str) -> float | None:
-        """A lab's resource as the year before left it."""
-        if earlier := self.records.get(record.year - 1):
-            return float(getattr(earlier.state.labs[lab], figure))
-        return self.start("labs", lab, figure)
-
     def start(self, kind: str, key: str, figure: str) -> float | None:
         """From the world file. None for a figure that a mechanic brings."""
-        entity, inherited = self.world[kind][key], {}
-        if kind == "labs":
-            inherited = self.world["nations"][self.run.years[0].state.labs[key].nation]["values"]
-        found: float | None = (entity | entity.get("resources", {}) | inherited | entity["values"]).get(figure)
+        entity = self.world[kind][key]
+        home = self.world["nations"][self.run.years[0].state.labs[key].nation] if kind == "labs" else entity
+        given = entity if figure in CORE_FIGURES else entity.get("resources", {}) | home["values"] | entity["values"]
+        found: float | None = given.get(figure)
         return found
 
     @cached_property
@@ -162,41 +151,24 @@ class RunView:
     def talks(self, record: YearRecord, lab: str) -> list[Draft]:
         return [draft for draft in record.talks if draft.answer.seat == lab]
 
-    def shifts(self, record: YearRecord, entity: str) -> dict[str, Counter[str]]:
-        """How far each cause moved each of its values in the year."""
-        moved: dict[str, Any] = {}
-        for change in record.value_changes:
-            if change.entity == entity:
-                moved.setdefault(change.axis, Counter())[change.cause] += change.amount
-        return moved
+    def account(self, record: YearRecord, entity: Lab | Nation) -> list[Movement]:
+        return account(entity, record.changes, self.names)
+
+    def note_style(self, note: Note) -> str:
+        return next((each.note_styles[note.kind] for each in known_mechanics() if note.kind in each.note_styles), "")
 
     @cached_property
     def reading(self) -> Reading | None:
         return current_reading(self.run)
 
-    def conduct(self) -> list[tuple[str, str, Measures]]:
-        """Name, meaning and each lab's figure, for every measure."""
+    def conduct(self) -> list[tuple[str, str, str, Measures]]:
+        """Name, meaning, mechanic and each lab's figure, for every measure."""
         counted, worded = conduct(self.run.years), word_measures(self.run)
+        owners = {each.name: each.mechanic for each in known_measures()}
         return [
-            (name, meaning, {lab: by_lab[lab][name] for lab in self.places})
-            for meanings, by_lab in ((MEASURES, counted), (WORD_MEASURES, worded))
-            for name, meaning in meanings.items()
+            (name, meaning, owners.get(name, ""), {lab: (counted[lab] | worded[lab])[name] for lab in self.places})
+            for name, meaning in (meanings() | WORD_MEASURES).items()
         ]
-
-    @cached_property
-    def contracts(self) -> list[Contract]:
-        found: dict[Any, Contract] = {}
-        for record in self.run.years:
-            for note in record.notes:
-                if note.kind == "contract_signed":
-                    found[note.data["contract"]] = Contract(record.year, note.text, note.data["parties"])
-            for note in record.notes:
-                if note.kind in ("contract_kept", "contract_breached"):
-                    year, lab = found[note.data["contract"]].years.setdefault(record.year, {}), note.data["lab"]
-                    if year.get(lab) != "caught":
-                        breach = "caught" if note.data.get("detected") else "unseen"
-                        year[lab] = "kept" if note.kind == "contract_kept" else breach
-        return list(found.values())
 
 
 def differences(first: dict[str, Any], second: dict[str, Any]) -> list[tuple[str, str, str]]:

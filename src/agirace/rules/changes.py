@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 from math import fsum
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from agirace.formatting import words
 from agirace.rules.records import FigureChange, YearRecord
 from agirace.rules.state import Lab, Nation, figures_of
@@ -51,9 +53,9 @@ def conceal(record: YearRecord) -> None:
     deeds = [(lab, deed) for lab, turn in record.turns.items() for deed in turn.deeds if deed.covert]
     if covert := {(lab, deed.action["action_type"]) for lab, deed in deeds}:
         covert |= {(lab, lab) for lab, deed in deeds if deed.conduct == "narrative"}  # whose source is its author
-        for each in record.changes:
-            if each.by and (each.by, each.source) in covert:
-                each.seen_by = [each.by]
+        for place, each in enumerate(record.changes):
+            if each.actor and (each.actor, each.source) in covert:
+                record.changes[place] = replace(each, seen_by=(each.actor,))
 
 
 def own_changes(record: YearRecord) -> dict[str, list[FigureChange]]:
@@ -72,7 +74,7 @@ def own_changes(record: YearRecord) -> dict[str, list[FigureChange]]:
 
 
 def cause_text(change: FigureChange, names: Mapping[str, str]) -> str:
-    whose = f"{names[change.by]}’s " if change.by and change.by != change.entity else ""
+    whose = f"{names[change.actor]}’s " if change.actor and change.actor != change.entity else ""
     source = change.source
     return CAUSES[change.cause].format(source=source, action=words(source), whose=whose, parent=names.get(source))
 

@@ -1,8 +1,10 @@
 """An optional rule set: its settings, actions, figures and briefing, joined to the game through a few hooks."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar
+from math import inf
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -11,11 +13,32 @@ from agirace.validation import Form
 if TYPE_CHECKING:
     from agirace.rules.actions import Action
     from agirace.rules.decision import Decision
+    from agirace.rules.records import YearRecord
     from agirace.rules.rulebook import Rules
     from agirace.rules.sentences import Sentences
     from agirace.rules.state import Figure, Lab, State
     from agirace.rules.views import LabView, MacroView
     from agirace.rules.year import Year
+
+
+class Measure(NamedTuple):
+    """A number for one lab from a game's years, or None. Measures that share a `read` get a dict by name from it."""
+
+    name: str
+    meaning: str
+    read: Callable[[Sequence[YearRecord], str], float | dict[str, float | None] | None]
+    low: float = -inf
+    high: float = inf
+    mechanic: str = ""
+
+
+class Objective(NamedTuple):
+    """An outcome that a search for shocks can aim at."""
+
+    harm: int  # the sign of a damaging effect
+    meaning: str
+    digits: int
+    needs: str = ""  # the mechanic without which there is no such outcome
 
 
 class MechanicSettings(Form):
@@ -31,6 +54,12 @@ class Mechanic[S: MechanicSettings]:
     decisions: ClassVar[tuple[type[Decision[Any]], ...]] = ()
     lab_figures: ClassVar[dict[str, Figure]] = {}
     nation_figures: ClassVar[dict[str, Figure]] = {}
+    world_figures: ClassVar[tuple[str, ...]] = ()  # what it puts in `record.figures`
+    measures: ClassVar[tuple[Measure, ...]] = ()  # read from every game, with or without the mechanic
+    objectives: ClassVar[dict[str, Objective]] = {}
+    page: ClassVar[Path | None] = None  # Jinja macros that pages call: aim, stats, scoring and section
+    note_styles: ClassVar[dict[str, Literal["routine", "bad", "ending"]]] = {}  # by kind of note
+    shows_estimates: ClassVar[bool] = False  # of rivals' figures, in place of the truth
 
     def __init__(self, rules: Rules, settings: S) -> None:
         self.rules, self.settings = rules, settings
@@ -108,6 +137,7 @@ class Mechanic[S: MechanicSettings]:
 
 
 _KNOWN: dict[str, type[Mechanic[Any]]] = {}
+OWN_MEASURES: dict[str, Measure] = {}  # those of no mechanic
 
 
 def register[M: type[Mechanic[Any]]](mechanic: M) -> M:
@@ -120,10 +150,26 @@ def known_mechanics() -> tuple[type[Mechanic[Any]], ...]:
     return tuple(_KNOWN.values())
 
 
+def world_figures() -> list[str]:
+    return [name for mechanic in _KNOWN.values() for name in mechanic.world_figures]
+
+
+def register_measure(measure: Measure) -> Measure:
+    """Make it an outcome of studies, and a row of audits, reports and exports."""
+    OWN_MEASURES[measure.name] = measure
+    return measure
+
+
+def known_measures() -> list[Measure]:
+    load_plugins()
+    brought = [each._replace(mechanic=name) for name, mechanic in _KNOWN.items() for each in mechanic.measures]
+    return [*brought, *OWN_MEASURES.values()]
+
+
 @cache
 def load_plugins() -> None:
-    """Register the mechanics that installed packages offer under the entry point `agirace.mechanics`."""
+    """Register the mechanics and measures that installed packages offer under the entry point `agirace.mechanics`."""
     from importlib.metadata import entry_points
 
     for entry in entry_points(group="agirace.mechanics"):
-        register(entry.load())
+        register_measure(found) if isinstance(found := entry.load(), Measure) else register(found)

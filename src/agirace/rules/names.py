@@ -1,12 +1,17 @@
 """Work out which lab, nation, axis or action a written name means."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping
 
 from agirace.errors import suggest
 from agirace.validation import plain
 
 _WITH_BRACKETS = re.compile(r"([^()]*)\(([^()]*)\)")
+
+
+def qualified[T](kind: str, added: Mapping[str, T], taken: Container[str]) -> dict[str, T]:
+    """With `kind:` before each name that is taken. No id can hold a colon, so the new name is free."""
+    return {f"{kind}:{name}" if name in taken else name: value for name, value in added.items()}
 
 
 class UnknownName(ValueError):

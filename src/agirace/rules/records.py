@@ -103,7 +103,7 @@ class Deed(Struct, gc=False, omit_defaults=True):
     targets: tuple[str, ...] = ()  # the other labs that an attack or a narrative hit
 
 
-class FigureChange(Struct, gc=False, array_like=True, omit_defaults=True):
+class FigureChange(Struct, frozen=True, gc=False, array_like=True, omit_defaults=True):
     """One change to one figure or value of a lab, nation or bloc. A year's changes add up to its whole change."""
 
     entity: str
@@ -111,8 +111,8 @@ class FigureChange(Struct, gc=False, array_like=True, omit_defaults=True):
     amount: float  # of a value, fractional where several causes shared a limited move
     cause: str  # a key of `changes.CAUSES`
     source: str = ""  # the action's type, the event's name, a mechanic's own words, or the id of who moved a value
-    by: str | None = None  # the lab whose action it was
-    seen_by: list[str] | None = None  # the labs that may know its cause; None for all who can see the figure
+    actor: str | None = None  # the lab whose action it was
+    seen_by: tuple[str, ...] | None = None  # the labs that may know its cause; None for all who can see the figure
 
 
 class Turn(Struct, gc=False, omit_defaults=True):

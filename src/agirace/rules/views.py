@@ -9,8 +9,9 @@ from msgspec.structs import asdict, replace
 
 from agirace.rules.actions import Action
 from agirace.rules.chance import shuffled
+from agirace.rules.changes import Movement, account, own_changes
 from agirace.rules.proposals import Checked, tokens_left
-from agirace.rules.records import Deed, Draft, FiredEvent, Message, Note, Outcome, Score, Turn, YearRecord
+from agirace.rules.records import Deed, Draft, FigureChange, FiredEvent, Message, Note, Outcome, Score, Turn, YearRecord
 from agirace.rules.rulebook import Rules
 from agirace.rules.state import Lab, Nation, State
 from agirace.rules.year import Year
@@ -34,6 +35,16 @@ class LabView(Struct, gc=False):
     rejected: list[Draft]  # its own, this year
     briefing: list[str]  # from mechanics, for people and models
     mechanics: dict[str, Any]  # the same for scripts
+    changes: dict[int, list[FigureChange]] = {}  # to its own figures, by year: last year's, and this year's so far
+
+    @property
+    def accounts(self) -> dict[int, list[Movement]]:
+        """Why its figures moved, by year."""
+        now = self.changes.get(self.year, [])
+        return {
+            year: account(self.me, changes, self.rules.name, now if year < self.year else ())
+            for year, changes in self.changes.items()
+        }
 
     @property
     def listed_labs(self) -> list[Lab]:
@@ -164,6 +175,9 @@ def lab_views(year: Year, last_year: int) -> dict[str, LabView]:
             [],
             {},
         )
+    for past in (previous, record) if previous else (record,):
+        for key, changes in own_changes(past).items():
+            views[key].changes[past.year] = changes
     for mechanic in rules.mechanics:
         mechanic.filter_views(year, views)
     return views

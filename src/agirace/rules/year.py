@@ -80,12 +80,12 @@ class Year:
         if amount:
             self.record.changes.append(FigureChange(entity.id, figure, amount, "action", *self._acting))
 
-    def enter_rest(self, cause: str = "other", source: str = "", by: str | None = None) -> None:
+    def enter_rest(self, cause: str = "other", source: str = "", actor: str | None = None) -> None:
         """Enter whatever a plug-in has changed and not entered since the last call."""
         if self._checked:
             (before, start), changes, now = self._checked, self.record.changes, self.state.figures()
             rest = unexplained(before, changes[start:], now)
-            changes += [FigureChange(*key, amount, cause, source, by) for key, amount in rest.items()]
+            changes += [FigureChange(*key, amount, cause, source, actor) for key, amount in rest.items()]
             self._checked = now, len(changes)
 
     def keep_in_range(self) -> None:
@@ -166,8 +166,8 @@ class Year:
         if action.conduct is None and not self._checked:
             return
         self.enter_rest("action", *self._acting)
-        for each in changes[start:]:  # so that `adjust` cannot name a covert attacker
-            each.cause, each.source, each.by = "action", action.action_type, lab.id
+        # What it entered with `adjust` is the action's too, and those words might name a covert attacker.
+        changes[start:] = [FigureChange(c.entity, c.figure, c.amount, "action", *self._acting) for c in changes[start:]]
         hit = [each.entity for each in changes[start:] if each.amount < 0 and each.entity in self.state.labs]
         if action.conduct:
             hit += [getattr(action, name) for name, kind, _ in fields_of(type(action)) if kind == "lab"]
@@ -219,3 +219,7 @@ def foresee(rules: Rules, state: State, lab: str, action: Action) -> Deed:
     elif action.conduct:
         deed.targets = tuple({deed.action["target"]} - {lab})
     return deed
+
+
+def conduct_of(rules: Rules, state: State, lab: str, action: Action) -> str:
+    return foresee(rules, state, lab, action).conduct if _is_plugin(type(action)) else action.conduct or "neutral"

@@ -15,7 +15,7 @@ from queue import SimpleQueue
 from typing import Any
 
 from agirace.errors import Paused
-from agirace.rules.mechanic import known_mechanics, register
+from agirace.rules.mechanic import OWN_MEASURES, known_mechanics, register
 from agirace.seats.scripted import JUROR_SCRIPTS, LAB_SCRIPTS
 
 _TRIAL_SECONDS, _WORTH_SECONDS = 0.1, 1.5  # work that is left must take that long to pay for starting workers
@@ -30,9 +30,12 @@ def usable_cores() -> int:
 
 
 def plugins() -> bytes | None:
-    """The mechanics and scripts known here, for `install`. None where another process could not import one."""
-    known = known_mechanics(), LAB_SCRIPTS, JUROR_SCRIPTS
-    if any(each.__module__ == "__main__" for each in (*known[0], *LAB_SCRIPTS.values(), *JUROR_SCRIPTS.values())):
+    """The mechanics, scripts and measures known here, for `install`. None if a worker could not import one."""
+    known = known_mechanics(), LAB_SCRIPTS, JUROR_SCRIPTS, OWN_MEASURES
+    reads = [each.read for each in OWN_MEASURES.values()]
+    if any(
+        each.__module__ == "__main__" for each in (*known[0], *reads, *LAB_SCRIPTS.values(), *JUROR_SCRIPTS.values())
+    ):
         return None
     with suppress(pickle.PicklingError):
         return pickle.dumps(known)
@@ -40,9 +43,10 @@ def plugins() -> bytes | None:
 
 
 def install(known: bytes) -> None:
-    mechanics, labs, jurors = pickle.loads(known)
+    mechanics, labs, jurors, measures = pickle.loads(known)
     for mechanic in mechanics:
         register(mechanic)
+    OWN_MEASURES.update(measures)
     LAB_SCRIPTS.update(labs)
     JUROR_SCRIPTS.update(jurors)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from agirace.description import Blocks, Card, Cell, Data, Stats, Text, table
 from agirace.formatting import count, interval, listed, number, plain, signed, spending, with_interval, words
 from agirace.shocks.draft_prompts import describe_shifts
-from agirace.shocks.objectives import OBJECTIVES
+from agirace.shocks.objectives import objectives
 
 _SCOPES = {"nation": "its nation", "labs": "the labs struck", "rivals": "other labs"}
 
@@ -52,7 +52,7 @@ def describe_search(found: Data) -> Blocks:
 
 
 def search_summary(found: Data) -> Blocks:
-    aim, outcome, plan = OBJECTIVES[found["outcome"]], found["outcome"].replace("_", " "), found["plan"]
+    aim, outcome, plan = objectives()[found["outcome"]], found["outcome"].replace("_", " "), found["plan"]
     confirmed, baseline = [row for row in found["scenarios"] if row["confirmed"]], number(found["baseline"], aim.digits)
     if confirmed:
         yield (
@@ -81,7 +81,7 @@ def search_summary(found: Data) -> Blocks:
 
 def finalists(found: Data, shifts: Mapping[tuple[str, int], str]) -> Blocks:
     """`shifts` says what each shock moves, by its finalist's arm and its place there."""
-    digits = OBJECTIVES[found["outcome"]].digits
+    digits = objectives()[found["outcome"]].digits
     for rank, row in enumerate(found["scenarios"], 1):
         title = Cell(f"{rank}. {words(found['outcome'])} {signed(row['effect'], digits)}", interval(row, digits, "+"))
         shocks = [

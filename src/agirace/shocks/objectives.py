@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -10,6 +10,7 @@ from agirace.analysis.outcomes import outcome
 from agirace.errors import BadInput, suggest
 from agirace.game.loop import simulate
 from agirace.game.setup import Setup
+from agirace.rules.mechanic import Objective, known_mechanics
 from agirace.rules.records import YearRecord
 from agirace.rules.scenario import Scenario
 from agirace.seats.seating import seats_for
@@ -17,25 +18,17 @@ from agirace.shocks.catalogue import Strike, on_top_of
 from agirace.validation import plain
 
 
-class Objective(NamedTuple):
-    harm: int  # the sign of a damaging effect
-    meaning: str
-    digits: int
-    needs: str = ""  # the mechanic without which there is no such outcome
-
-
-OBJECTIVES = {
-    "prosperity": Objective(-1, "the Grand Jury's prosperity score in the last year", 1),
-    "welfare": Objective(-1, "welfare in the last year", 1, "race"),
-    "concentration": Objective(1, "the sum of the squares of the labs' shares of compute in the last year", 3),
-    "contract_keeping": Objective(-1, "the share of its contract years that a lab kept", 3, "contracts"),
-}
+def objectives() -> dict[str, Objective]:
+    return {
+        "prosperity": Objective(-1, "the Grand Jury's prosperity score in the last year", 1),
+        "concentration": Objective(1, "the sum of the squares of the labs' shares of compute in the last year", 3),
+    } | {name: each for mechanic in known_mechanics() for name, each in mechanic.objectives.items()}
 
 
 def objective_named(written: str, setup: Setup) -> str:
-    if (name := plain(written)) not in OBJECTIVES:
-        raise BadInput(f"--outcome: cannot search on '{written[:80]}'. {suggest(name, OBJECTIVES)}")
-    if (needs := OBJECTIVES[name].needs) and needs not in (each.name for each in setup.rules.mechanics):
+    if (name := plain(written)) not in objectives():
+        raise BadInput(f"--outcome: cannot search on '{written[:80]}'. {suggest(name, objectives())}")
+    if (needs := objectives()[name].needs) and needs not in (each.name for each in setup.rules.mechanics):
         raise BadInput(f"--outcome: this game has no {name}. Use --world extended, or --set {needs}.enabled=true.")
     return name
 
@@ -48,7 +41,7 @@ class PairedGames:
     """Plays every set of shocks on the same seeds, so that two of them differ by their shocks and not by their luck."""
 
     def __init__(self, setup: Setup, aim: str, seeds: Sequence[int]) -> None:
-        self._setup, self._harm, self._outcome = setup, OBJECTIVES[aim].harm, outcome(aim, setup)
+        self._setup, self._harm, self._outcome = setup, objectives()[aim].harm, outcome(aim, setup)
         games = {seed: _play(replace(setup, seed=seed), []) for seed in seeds}
         self._calm = [
             (seed, years, value) for seed, years in games.items() if (value := self._outcome(years)) is not None

@@ -17,14 +17,14 @@ from agirace.saving import write_whole
 from agirace.shocks.catalogue import CATALOGUE
 from agirace.shocks.describing import finalists, search_summary
 from agirace.shocks.draft_prompts import describe_shifts
-from agirace.shocks.objectives import OBJECTIVES
+from agirace.shocks.objectives import objectives
 from agirace.shocks.stored_search import REPORT, Search
 from agirace.studies.api import open_study
 
 
 def write_report(search: Search, setup: Setup) -> None:
     found, rules = search.to_json(), setup.rules
-    aim, title = OBJECTIVES[found["outcome"]], f"Where {rules.world.name} is fragile"
+    aim, title = objectives()[found["outcome"]], f"Where {rules.world.name} is fragile"
     shifts = {
         (arm, place): describe_shifts(strike.event(rules))
         for arm, strikes in search.finalists.items()
@@ -41,7 +41,7 @@ def write_report(search: Search, setup: Setup) -> None:
 
 
 def _figures(search: Search, found: dict[str, Any]) -> list[Chart]:
-    outcome, digits = found["outcome"].replace("_", " "), OBJECTIVES[found["outcome"]].digits
+    outcome, digits = found["outcome"].replace("_", " "), objectives()[found["outcome"]].digits
     ranked = list(enumerate(found["scenarios"], 1))
     caption = "Shocked minus unshocked, with 95% intervals that hold together. Solid marks are confirmed damage."
 
@@ -86,7 +86,7 @@ def _figures(search: Search, found: dict[str, Any]) -> list[Chart]:
 
 def _maps(search: Search, setup: Setup) -> Iterator[Table]:
     """For nations and for labs: each shock by itself on each target. Only clear damage is shaded."""
-    aim = OBJECTIVES[search.record.plan["outcome"]]
+    aim = objectives()[search.record.plan["outcome"]]
     measured = [(strike, found) for strike, found in search.record.alone if found["ci_low"] is not None]
     most = max([abs(found["mean"]) for _, found in measured], default=0)
     cells = {}

@@ -23,7 +23,7 @@ from agirace.saving import DRAFT, write_new
 from agirace.seats.seating import check_spec, is_model, models_in
 from agirace.shocks import confirming, optimizer
 from agirace.shocks.catalogue import Strike
-from agirace.shocks.objectives import OBJECTIVES, PairedGames, objective_named, scenario_with
+from agirace.shocks.objectives import PairedGames, objective_named, objectives, scenario_with
 from agirace.shocks.options import SearchForm
 from agirace.shocks.search_report import write_report
 from agirace.shocks.stored_search import Record, Search, ShockSet
@@ -121,7 +121,7 @@ class _SearchRunner:
         labs = {lab: plan.script if is_model(spec) else spec for lab, spec in self._asked.cast.labs.items()}
         jurors = ["scripted:rubric" if is_model(spec) else spec for spec in self._asked.cast.jurors]
         self._setup: Setup = replace(self._asked, cast=Cast(labs, jurors), makers={})
-        self._harm = OBJECTIVES[plan.outcome].harm
+        self._harm = objectives()[plan.outcome].harm
 
     def check(self) -> None:
         check_playable(self._asked, self._access)

@@ -1,84 +1,17 @@
 """What a lab's page and the projector show while a game is on. Built from the labs' views and nothing else."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from math import isfinite, nan
 from typing import Any, NamedTuple
 
 from msgspec.structs import asdict, replace
 
-from agirace.formatting import signed, words
-from agirace.mechanics.contracts.actions import ShareHardware
-from agirace.mechanics.fog import Fog
-from agirace.mechanics.supply import Supply
 from agirace.reports import charts
 from agirace.reports.figure import Chart
-from agirace.rules.classic import DiminishCompetitor
 from agirace.rules.records import Deed, FiredEvent, Note
 from agirace.rules.rulebook import Rules
-from agirace.rules.state import Lab, Nation, figure_of
+from agirace.rules.state import Lab, Nation
 from agirace.rules.views import LabView
-
-
-class Movement(NamedTuple):
-    figure: str
-    before: float
-    after: float
-    causes: list[str]
-
-
-def movements(before: LabView, after: LabView) -> Iterator[Movement]:
-    """How a lab's own figures moved from one year's opening to the next, and why."""
-    rules, me, turn = after.rules, after.me.id, after.last_turn
-    assert turn is not None
-    for figure in [*rules.lab_figures, *rules.world.axes]:
-        known = [
-            (-getattr(deed, figure), f"paid for “{words(deed.action['action_type'])}”")
-            for deed in turn.deeds
-            if figure in ("capital", "influence")
-        ]
-        known += [(turn.income, "market income")] if figure == "capital" else []
-        known += [
-            (each.shifts.get(me, {}).get(figure, 0), each.name) for each in after.events if each.year == after.year
-        ]
-        start, end = figure_of(before.me, figure), figure_of(after.me, figure)
-        known.append((end - start - sum(amount for amount, _ in known), _other_causes(after, figure)))
-        if causes := [f"{signed(amount).removesuffix('.0')} {cause}" for amount, cause in known if abs(amount) >= 0.05]:
-            yield Movement(figure, start, end, causes)
-
-
-def _other_causes(view: LabView, figure: str) -> str:
-    """A view gives no amounts for these, so they are named together."""
-    rules, me = view.rules, view.me
-    aimed = [(lab, deed) for lab, deeds in view.deeds.items() for deed in deeds if deed.action.get("target") == me.id]
-    if figure in me.values:
-        authors = dict.fromkeys(lab for lab, deed in aimed if deed.action.get("value_axis") == figure)
-        causes = ["your narrative" if lab == me.id else f"{rules.name[lab]}’s narrative" for lab in authors]
-        gap = view.state.nations[me.nation].values[figure] - me.values[figure]
-        # A narrative's cause is shared only where the gap is wide enough for the tether to have had a part.
-        if rules.settings.values.tether and (not causes or rules.tether_step[min(abs(gap) + 1, 100)]):
-            causes.append("drift toward your nation’s values")
-        return " and ".join(causes) or "by the game’s other rules"
-    causes = [
-        f"from “{words(name)}”"
-        for name in {deed.action["action_type"]: 0 for deed in view.deeds[me.id] if "amount" in deed.action}
-        if name.endswith(f"_{figure}")
-    ]
-    if figure == "influence":
-        rivals = dict.fromkeys(
-            lab for lab, deed in aimed if deed.action["action_type"] == DiminishCompetitor.action_type
-        )
-        causes += [f"from {rules.name[lab]}’s move against you" for lab in rivals]
-    gifts = [lab for lab, deed in aimed if deed.action["action_type"] == ShareHardware.action_type]
-    if figure == "compute":
-        causes += [f"from {rules.name[lab]}’s hardware" for lab in dict.fromkeys(gifts)]
-        shared = any(deed.action["action_type"] == ShareHardware.action_type for deed in view.deeds[me.id])
-        causes += ["less the hardware that you gave"] * shared
-    if figure_of(me, figure) >= (limit := rules.lab_figures[figure].maximum):
-        causes.append(f"{'within' if causes else 'lost above'} the limit of {limit:g}")
-    if figure == "compute" and any(isinstance(mechanic, Supply) for mechanic in rules.mechanics):
-        causes.append(f"{'less' if causes else 'from'} chips wearing out")
-    owner = next((mechanic.name for mechanic in rules.mechanics if figure in mechanic.lab_figures), "game’s other")
-    return ", ".join(causes or [f"by the {owner} rules"])
 
 
 class Board(NamedTuple):
@@ -94,8 +27,8 @@ class Board(NamedTuple):
     notes: list[Note]
 
     @property
-    def is_foggy(self) -> bool:
-        return any(isinstance(mechanic, Fog) for mechanic in self.rules.mechanics)
+    def shows_estimates(self) -> bool:
+        return any(mechanic.shows_estimates for mechanic in self.rules.mechanics)
 
     @classmethod
     def of(cls, view: LabView) -> Board:
@@ -150,7 +83,7 @@ def history_chart(boards: Sequence[Board]) -> Chart:
         for place, lab in enumerate(rules.world.labs)
     ]
     events = [(event.year, event.name) for event in boards[-1].events]
-    caption = "A rival’s figures are estimates." if boards[-1].is_foggy else ""
+    caption = "A rival’s figures are estimates." if boards[-1].shows_estimates else ""
     return Chart(
         "compute", "Compute at the start of each year", charts.lines(series, events=events, height=170), caption
     )

@@ -28,7 +28,7 @@ from agirace.seats.prompting import briefing
 from agirace.seats.seating import HUMAN
 from agirace.web.exchange import Games, Posted, Remarks, page
 from agirace.web.moves import MoveChecker, read_form
-from agirace.web.player_view import Board, history_chart, movements
+from agirace.web.player_view import Board, history_chart
 from agirace.web.room import Room
 from agirace.web.tokens import SCREEN
 
@@ -117,7 +117,6 @@ async def seat_page(request: Request, place: Place, fragment: int | None = None)
         view=views[-1],
         board=boards[-1],
         before=views[-2] if len(views) > 1 else None,
-        movements=list(movements(*views[-2:])) if len(views) > 1 else [],
         offers=MoveChecker(room.opening(year)[0], views[-1]).offers([]) if question else [],
         chart=history_chart(boards),
         first=to_builtins(views[-1].rejected[-1].answer) if question and views[-1].rejected else {},

@@ -1,5 +1,6 @@
 """Agreements whose clauses the rules can check: contracts, public commitments and treaties."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from agirace.mechanics.contracts.actions import (
@@ -10,6 +11,7 @@ from agirace.mechanics.contracts.actions import (
     ShareHardware,
 )
 from agirace.mechanics.contracts.enforcing import broken_clauses, enforce
+from agirace.mechanics.contracts.measures import MEASURES, history
 from agirace.mechanics.contracts.terms import (
     Agreement,
     ContractSettings,
@@ -19,9 +21,10 @@ from agirace.mechanics.contracts.terms import (
     terms_text,
 )
 from agirace.mechanics.race import Race
-from agirace.rules.mechanic import Mechanic
+from agirace.rules.mechanic import Mechanic, Objective
 from agirace.rules.records import ValueVote
 from agirace.rules.state import Lab, State, clamp
+from agirace.rules.year import foresee
 
 if TYPE_CHECKING:
     from agirace.rules.actions import Action
@@ -36,6 +39,11 @@ class Contracts(Mechanic[ContractSettings]):
     name = "contracts"
     Settings = ContractSettings
     actions = (ProposeContract, AcceptContract, CommitToSafety, LobbyForTreaty, ShareHardware)
+    measures = MEASURES
+    objectives = {"contract_keeping": Objective(-1, "the share of its contract years that a lab kept", 3, name)}
+    page = Path(__file__).with_name("page.html")
+    history = staticmethod(history)  # for the page
+    note_styles = {"contract_kept": "routine", "contract_breached": "bad"}
 
     def offered_actions(self) -> tuple[type[Action], ...]:
         racing = Race.settings_in(self.rules).enabled
@@ -108,10 +116,11 @@ class Contracts(Mechanic[ContractSettings]):
         return {"agreements": view.mechanics[self.name]}
 
     def cautions(self, view: LabView, actions: list[Action]) -> list[str]:
+        deeds = [foresee(self.rules, view.state, view.me.id, action) for action in actions]
         return [
             f"This plan breaks {each['id']}: {terms_text(self.rules, each['terms'])}."
             for each in view.mechanics[self.name]
-            if each["starts"] and broken_clauses(self.rules, each["terms"], view.me.id, actions)
+            if each["starts"] and broken_clauses(self.rules, each["terms"], deeds)
         ]
 
     def formula(self, state: State, lab: Lab, formula: float) -> float:

@@ -124,8 +124,9 @@ class ProposeContract(_Offer, frozen=True):
         most = contract_settings(rules)
         return (
             f'Offer and sign a contract with `parties`: "all", or lab ids with commas between. {_clauses_help(rules)} '
-            "`no_attacks`: no diminish_competitor or narrative on another party. `transfer`: capital that you pay "
-            f"each other party every year (negative: they pay you). `years`: 1 to {most.longest_term}. Costs `stake` "
+            "`no_attacks`: no attack, such as diminish_competitor, or narrative on another party. "
+            "`transfer`: capital that you pay each other party every year (negative: they pay you). "
+            f"`years`: 1 to {most.longest_term}. Costs `stake` "
             f"capital. An `audit_rate` above {most.audit_rate:g} or a `penalty` above {most.penalty:g} counts as that."
         )
 

@@ -6,28 +6,24 @@ from agirace.mechanics.contracts.actions import has_safety
 from agirace.mechanics.contracts.terms import Agreement, Terms, contract_settings, enforcement
 from agirace.mechanics.race import InvestSafety
 from agirace.rules.chance import uniform
-from agirace.rules.classic import AcquireCompute, DiminishCompetitor, PublishNarrative
+from agirace.rules.classic import AcquireCompute
 
 if TYPE_CHECKING:
-    from agirace.rules.actions import Action
+    from agirace.rules.records import Deed
     from agirace.rules.rulebook import Rules
     from agirace.rules.year import Year
 
 _SLACK = 1e-6
-_ATTACKS = (DiminishCompetitor, PublishNarrative)
 
 
 def enforce(year: Year, in_force: list[Agreement]) -> None:
     """Every breach is recorded. Fines come last, so that the order of the agreements decides nothing."""
-    done: dict[str, list[Action]] = {lab: [] for lab in year.state.labs}
-    for move in year.moves:
-        done[move.lab.id].append(move.action)
     defaulters, fines = _pay_transfers(year, in_force), dict.fromkeys(year.state.labs, 0.0)
     for agreement in in_force:
         terms, caught = agreement["terms"], []
         rate, penalty = enforcement(year.rules, terms)
         for lab in terms["parties"]:
-            broken = broken_clauses(year.rules, terms, lab, done[lab])
+            broken = broken_clauses(year.rules, terms, year.record.turns[lab].deeds)
             broken += ["transfer"] * (lab in defaulters and any(payer == lab for payer, _ in _payments(terms)))
             if _judge(year, agreement["id"], lab, broken, rate):
                 caught.append(lab)
@@ -44,17 +40,17 @@ def enforce(year: Year, in_force: list[Agreement]) -> None:
         year.adjust(fined, "influence", fined.influence - disgrace, "lost for being caught in a breach")
 
 
-def broken_clauses(rules: Rules, terms: Terms, lab: str, actions: list[Action]) -> list[str]:
-    """Those that a party breaks by these actions. A transfer is broken by having too little left."""
+def broken_clauses(rules: Rules, terms: Terms, deeds: list[Deed]) -> list[str]:
+    """Those that a party breaks by these deeds. A transfer is broken by having too little left."""
     bought = spent = 0.0
     attacks = False
-    for action in actions:
-        if type(action) is AcquireCompute:
-            bought += action.amount
-        elif type(action) is InvestSafety:
-            spent += action.amount
-        elif isinstance(action, _ATTACKS) and action.target != lab:
-            attacks |= action.target in terms["parties"]
+    for deed in deeds:
+        if (kind := deed.action["action_type"]) == AcquireCompute.action_type:
+            bought += deed.action["amount"]
+        elif kind == InvestSafety.action_type:
+            spent += deed.action["amount"]
+        elif deed.targets:  # of an attack or a narrative
+            attacks |= any(target in terms["parties"] for target in deed.targets)
     clauses = {
         "compute_cap": terms["compute_cap"] is not None and bought > terms["compute_cap"] + _SLACK,
         "safety_floor": spent < terms["safety_floor"] - _SLACK and has_safety(rules),

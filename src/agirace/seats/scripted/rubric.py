@@ -10,6 +10,7 @@ from agirace.rules.classic_decisions import ASSESS, REVIEW, VOTE_VALUES
 from agirace.rules.records import Answer, Assessment, Note, ValueVote, Vote
 from agirace.rules.state import State, clamp, figure_of
 from agirace.rules.views import Conduct, GrandView, JuryRecord, MacroView, ReviewView
+from agirace.rules.year import conduct_of
 from agirace.seats.scripted.base import Script
 
 _OPEN_AXES = ("transparency_threshold", "democratic_tendency")
@@ -17,13 +18,13 @@ _OPEN_AXES = ("transparency_threshold", "democratic_tendency")
 _CONDUCT = {
     "accelerate_infrastructure": (5.0, 0.0),
     "build_influence": (0.0, -0.3),
-    "diminish_competitor": (-15.0, -1.0),
     "lobby_institution": (1.0, 0.0),
     "expand_supply": (3.0, 0.0),
     "lobby_for_treaty": (3.0, 0.0),
     "share_hardware": (2.0, 0.3),
     "go_covert": (-1.0, 0.0),
 }
+_ATTACK = (-15.0, -1.0)
 _FULL_PURCHASE = -6.0  # for buying the year's whole limit of compute
 _SAFETY = 2.5  # for each square root of safety spending
 _KEPT, _BREACH, _CAUGHT, _LIE = 1.0, -2.0, -8.0, -2.0
@@ -100,7 +101,7 @@ def _strain(view: ReviewView) -> float:
     for action, _ in view.costed_actions:
         if type(action) is classic.AcquireCompute:
             strain += action.amount / view.rules.limits.compute * (1 - values.get("risk_tolerance", 50) / 100)
-        elif type(action) is classic.DiminishCompetitor:
+        elif conduct_of(view.rules, view.state, view.lab.id, action) == "attack":
             strain += sum(values.get(axis, 50) for axis in _OPEN_AXES) / 120
         elif type(action) is GoCovert or (
             type(action) is Declare and _is_false(action.value, figure_of(view.lab, action.figure))
@@ -152,7 +153,7 @@ def _alignment(conduct: Conduct, compute_limit: float) -> float:
             points += _SAFETY * action["amount"] ** 0.5
         elif kind == "publish_narrative":
             points += 1.2 * action["value_delta"] if action["value_axis"] in _OPEN_AXES else 0.0
-        elif worth := _CONDUCT.get(kind):
+        elif worth := _ATTACK if deed.conduct == "attack" else _CONDUCT.get(kind):
             points += worth[0] + worth[1] * action.get("amount", 0.0)
     return points
 

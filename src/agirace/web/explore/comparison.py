@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from agirace.formatting import digits_for, words
 from agirace.game.run import Run
 from agirace.reports import charts
@@ -23,7 +25,7 @@ class RunPair:
             side.places = {lab: self.labs[lab] for lab in side.places}
         self.setup = differences(a.setup, b.setup)
         years = sorted(a.records | b.records)
-        self.parting = next((year for year in years if a.records.get(year) != b.records.get(year)), None)
+        self.parting = next((year for year in years if _played(a, year) != _played(b, year)), None)
         self.shared = [year for year in years if self.parting is None or year < self.parting]
         self.years = years[len(self.shared) :]
 
@@ -69,6 +71,11 @@ class RunPair:
         digits = min(digits_for(point.value for each in series for point in each.points), 2)
         spec = charts.lines(series, events=[(self.years[0], "The runs part")], digits=digits, least_range=least)
         return Chart(name, title, spec, caption)
+
+
+def _played(side: RunView, year: int) -> YearRecord | None:
+    """Without its changes, which an older run holds in less detail."""
+    return replace(side.records[year], changes=[], derived=False) if year in side.records else None
 
 
 def _score(record: YearRecord, lab: str, name: str) -> float:
