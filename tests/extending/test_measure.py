@@ -34,7 +34,7 @@ def test_it_is_audited_reported_and_exported(cli):
 
 
 def test_it_is_an_outcome_of_a_study():
-    Path("study.yaml").write_text("years: 2\nreplicates: 2\noutcomes: [outlay of openai]\n")
+    Path("study.yaml").write_text("game: {years: 2}\nreplicates: 2\noutcomes: [outlay of openai]\n")
     study = agirace.study("study.yaml", out="done")
     wanted = [paid(agirace.show(game.folder), "openai") for game in study.games()]
     assert agirace.tables("done")["games"]["outlay of openai"].to_list() == pytest.approx(wanted)

@@ -11,6 +11,7 @@ from pytest import approx
 import agirace
 from agirace.analysis.conduct import conduct
 from agirace.game.loop import simulate
+from agirace.game.setup import _shared_rules
 from agirace.reports.run_view import RunView
 from agirace.rules import mechanic
 from agirace.rules.actions import Action, LabName
@@ -74,19 +75,22 @@ class Raiding(mechanic.Mechanic):
 @pytest.fixture(autouse=True)
 def _raiding(monkeypatch):
     monkeypatch.setitem(mechanic._KNOWN, "raiding", Raiding)
+    yield
+    _shared_rules.cache_clear()
 
 
 def assert_adds_up(start, years):
     for year in years:
-        total, end = Counter(start.figures()), year.state.figures()
+        before, end = start.figures(), year.state.figures()
+        total = Counter(before)
         for each in year.changes:
             total[each.entity, each.figure] += each.amount
-        assert dict(total) == approx(dict.fromkeys(total, 0) | end, abs=1e-9)
+        assert dict.fromkeys(end, 0) | total == approx(dict.fromkeys(total, 0) | end, abs=1e-9)
         names = {key: key for key, _ in end}
         for entity in (year.state.labs | year.state.nations).values():
             for line in account(entity, year.changes, names):
                 assert line.before + sum(amount for amount, _ in line.causes) == approx(line.after, abs=1e-9)
-                assert line.before == approx(start.figures().get((entity.id, line.figure), 0), abs=0.0051)
+                assert line.before == approx(before.get((entity.id, line.figure), 0), abs=0.0051)
         start = year.state
 
 
@@ -135,7 +139,7 @@ def test_the_player_and_the_report_get_the_same_account():
     for lab, view in views_after(run.setup, run.years[:2]).items():
         assert view.accounts[2027] == RunView(run).account(record, record.state.labs[lab])
         compute, worn = view.accounts[2027][0], view.accounts[2028][0]
-        assert (compute.after, worn.after) == (worn.before, round(view.me.compute, 2))
+        assert (compute.after, worn.after) == approx((worn.before, view.me.compute), abs=0.005)
         entry = page.partition(f'id="y2027-labs-{lab}"')[2].partition("</header>")[0]
         assert re.search(r"Compute <span>(.*?) → <b>(.*?)<", entry).groups() == tuple(f"{x:g}" for x in compute[1:3])
 

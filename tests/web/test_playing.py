@@ -94,9 +94,10 @@ def test_the_year_in_review_accounts_for_every_change(site):
     site.send(one, actions=[act("build_influence", amount=5)])
     site.send(two, actions=[act("diminish_competitor", target="anthropic", amount=2)])
     page = site.page(one, "2026 in review")
-    assert "84 → <b>76.5</b>" in page
+    year, _, opening = page.partition("Then, as 2027 opened")
+    assert "84 → <b>86.5</b>" in year and "86.5 → <b>76.5</b>" in opening
     assert all(cause in page for cause in ("−15 paid for “Build influence”", "+17.5 market income", "−10 Crash"))
-    assert "+3 from “Build influence”, from OpenAI’s move against you" in page
+    assert "+5 from “Build influence”" in year and "−2 from OpenAI’s “Diminish competitor”" in year
 
 
 def test_a_contract_is_offered_and_signed_in_the_extended_world(site):

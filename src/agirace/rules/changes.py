@@ -97,7 +97,8 @@ def account(
 def _rounded(figure: str, after: float, causes: dict[str, float]) -> Movement:
     """Round by largest remainder. Rounding twice keeps a float's last bit from tipping a half."""
     before = after - fsum(causes.values())
-    scale = 1000 if max(before, after) < 1 else 100
+    # An exact half of a hundredth is shown whole, since tables could round it the other way.
+    scale = 1000 if max(before, after) < 1 or 0.5 in (round(100 * each, 6) % 1 for each in (before, after)) else 100
     start, end, *exact = (round(amount * scale, 6) for amount in (before, after, *causes.values()))
     units = [round(amount) for amount in exact]
     while gap := round(end) - round(start) - sum(units):

@@ -53,8 +53,13 @@ def _first_figures(opened: Figures, changes: list[FigureChange], world: dict[str
     for each in changes:
         first[each.entity, each.figure] -= each.amount * (each.cause == "event")
     for key, start in (world["labs"] | world["nations"]).items():
-        given = {"compute": start["compute"]} | dict.fromkeys(world["resources"], 0.0) | start["resources"]
-        first |= {(key, name): amount for name, amount in given.items() if (key, name) in first}
+        given = dict.fromkeys(("compute", "chips", "power"), start["compute"])
+        given |= dict.fromkeys(world["resources"], 0.0) | start["resources"]
+        if (key, "chips_growth") in first and "chips_growth" not in world["resources"]:
+            given["compute"] = min(given["chips"], given["power"])
+        first |= {
+            (key, name): amount for name, amount in given.items() if (key, name) in first and name not in world["axes"]
+        }
     return first
 
 
