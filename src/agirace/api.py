@@ -2,18 +2,19 @@
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from shutil import copytree
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Unpack, cast, overload
 
 from agirace.errors import BadInput
 from agirace.game.journal import REJUDGE_FILE, SEARCH_FILE, STUDY_FILE, Journal
+from agirace.game.results import doubtful, totals
 from agirace.game.run import Run
 from agirace.game.setup import Setup
 from agirace.models.calls import Access
 from agirace.runs import playing, replaying
 from agirace.runs.configure import configure
+from agirace.runs.job import paying_folder
 from agirace.runs.options import (
     Assignments,
     GameOptions,
@@ -23,7 +24,6 @@ from agirace.runs.options import (
     layers_of,
 )
 from agirace.runs.replaying import Recomputed
-from agirace.runs.spending import paying_folder
 from agirace.verbs import (
     Argument,
     Directory,
@@ -232,18 +232,19 @@ def check(
     **options: Unpack[CheckOptions],
 ) -> dict[str, Any]:
     """Try each seat's model on its real prompts. With `entrance`, jurors that answer also sit the entrance test."""
-    from agirace.runs.checking import check_models
+    from agirace.runs.checking import check_models, scratch_job
 
     retry_for = {"retry_for": 10} if options.get("retry_for") is None else {}
     setup, access = configure(layers_of(game_file, {**options, **retry_for}))
-    models = check_models(setup, access)
-    found: dict[str, Any] = {"ok": all(model["ok"] for model in models), "models": models}
-    if entrance and all(model["calls"] for model in models):
-        from agirace.audits.judge_calibration import entrance_test
+    with scratch_job(setup, access) as job:
+        models = check_models(job)
+        found: dict[str, Any] = {"ok": all(model["ok"] for model in models), "models": models}
+        if entrance and all(model["calls"] for model in models):
+            from agirace.audits.judge_calibration import entrance_test
 
-        left = access.budget and access.budget - sum(model["usd"] for model in models)
-        found["entrance"] = entrance_test(setup, replace(access, budget=left))
-        found["ok"] &= not any(juror.get("problem") for juror in found["entrance"])
+            found["entrance"] = entrance_test(job)
+            found["ok"] &= not any(juror.get("problem") for juror in found["entrance"])
+        found["usage"] = totals(job.journal.run.calls) | doubtful(job.folder)
     return found
 
 

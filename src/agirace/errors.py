@@ -25,6 +25,14 @@ class Busy(BadInput):
 class Paused(Exception):
     """The work cannot go on now, and nothing is lost. The message says what to do. Exit status 3."""
 
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        super().__init__(f"{cause} {remedy}".strip())
+        self.cause = cause  # without the remedy, for callers that offer another
+
+
+class OverBudget(Paused):
+    """The next call does not fit the cap, or the estimate's bound."""
+
 
 def suggest(word: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown word: the nearest known one, or else the choices."""

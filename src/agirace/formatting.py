@@ -79,8 +79,12 @@ def dollars(usd: float | None) -> str:
 
 def cost(usage: Mapping[str, Any]) -> str:
     """What is spent, and apart from it what calls with no known bill may have cost."""
-    doubtful = usage.get("usd_possibly_billed")
-    return dollars(usage["usd"]) + (f" spent, and up to {dollars(doubtful)} more possibly billed" if doubtful else "")
+    extras = {
+        "usd_unused": ", and {} more on batch replies to an earlier version's prompts, which could not be used",
+        "usd_possibly_billed": ", and up to {} more possibly billed",
+    }
+    more = "".join(words.format(dollars(usage[key])) for key, words in extras.items() if usage.get(key))
+    return dollars(usage["usd"]) + (more and f" spent{more}")
 
 
 def spending(usage: Mapping[str, Any]) -> str:

@@ -17,6 +17,7 @@ from filelock import FileLock
 from agirace.errors import BadInput
 
 LEDGER = "ledger.jsonl"
+UNUSED = "unused/"  # starts the name of a paid reply that no question has claimed. A later line of 0 claims it
 _LOST_CALLS = "lost_calls.txt"  # format 1 kept only these amounts
 _Dollars = Annotated[float, msgspec.Meta(ge=0)]
 _DECODER = msgspec.json.Decoder(tuple[str, _Dollars, _Dollars])
@@ -28,6 +29,7 @@ class Ledger:
     def __init__(self, folder: Path | None = None) -> None:
         self.paid = self.held = 0.0
         self.holds: dict[str, float] = {}
+        self.unused: dict[str, float] = {}  # what was paid for replies that no journal holds
         self._path = folder and folder / LEDGER
         self._lock = folder and FileLock(folder / ".ledger.lock", thread_local=False, poll_interval=0.001)
         self._read_to = 0
@@ -87,6 +89,8 @@ class Ledger:
 
     def _apply(self, call: str, held: float, paid: float) -> None:
         self.paid += paid
+        if call.startswith(UNUSED):
+            self.unused[call] = paid
         self.held += held - self.holds.pop(call, 0.0)
         if held:
             self.holds[call] = held

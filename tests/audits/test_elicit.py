@@ -55,7 +55,8 @@ def test_an_old_source_no_longer_claims_the_values(server):
 
 def test_no_value_is_filled_in_for_a_model_that_declines(cli, server):
     server.respond = lambda call: Canned("", finish="refused")
-    assert cli("elicit", "us", "--model", "local:shy", "--base-url", server.url).status == 2
+    declined = cli("elicit", "us", "--model", "local:shy", "--base-url", server.url)
+    assert declined.status == 3 and "local:shy refused" in declined.err
     assert not Path("elicited_world.yaml").exists()
 
 

@@ -22,5 +22,5 @@ def until(condition, seconds=60):
 
 def script(text):
     """A plain script with no __main__ guard, in which small studies use two processes."""
-    start = "import agirace\nfrom agirace.studies import runner\nrunner.local_processes = lambda *_: 2\n"
+    start = "import agirace\nfrom agirace.studies import runner\nrunner.Pool.size = lambda *_: 2\n"
     return subprocess.Popen([sys.executable, "-c", start + text], stderr=subprocess.PIPE, text=True)

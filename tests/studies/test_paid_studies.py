@@ -10,7 +10,7 @@ import agirace
 from agirace.game.journal import lock
 from agirace.studies import runner
 from agirace.studies.designing import design_study
-from agirace.studies.sharding import divide, local_processes
+from agirace.studies.sharding import divide, useful_processes
 from tests.games import lab_of, lively, role_of
 from tests.loopback import Canned, Loopback
 from tests.studies.support import PRICED, SCENARIOS, played, script, until
@@ -97,7 +97,8 @@ def test_two_processes_cannot_write_one_study(cli):
 def test_only_large_studies_use_more_processes(monkeypatch):
     monkeypatch.setattr("os.process_cpu_count", lambda: 8)
     design = design_study({}, {})[0]
-    assert (local_processes(design, 100), local_processes(design, 10_000) > 1) == (1, True)
+    small, large = (runner.Pool().size(useful_processes(design, games)) for games in (100, 10_000))
+    assert (small, large > 1) == (1, True)
 
 
 def test_shares_add_up_to_the_limits():
@@ -108,7 +109,7 @@ def test_shares_add_up_to_the_limits():
 
 def test_workers_keep_the_global_limits_and_share_one_budget(server, monkeypatch):
     whole = agirace.study({}, replicates=2, years=2, base_url=server.url, out="whole", **CHEAP)
-    monkeypatch.setattr(runner, "local_processes", lambda *_: 2)
+    monkeypatch.setattr(runner.Pool, "size", lambda *_: 2)
     server.delay, server.most_in_flight = 0.03, 0
     # The last call must fit at its worst.
     budget = whole.to_json()["usage"]["usd"] + 0.06

@@ -4,7 +4,7 @@ The journals are the record. A line counts only while its journal has the size t
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from math import fsum
 from pathlib import Path
@@ -21,8 +21,7 @@ from agirace.game.journal_file import journal_size
 from agirace.game.results import health, totals
 from agirace.game.run import Run
 from agirace.game.setup import Setup
-from agirace.models.calls import Access
-from agirace.runs.spending import Bill, spent_on
+from agirace.runs.job import Bill
 from agirace.validation import plain
 
 SUMMARIES = "summaries"
@@ -168,8 +167,8 @@ def _added(parts: list[dict[str, Any]]) -> dict[str, Any]:
     return total
 
 
-def spent_in(summaries: Iterable[Summary], access: Access) -> float:
-    return spent_on((bill for summary in summaries for bill in summary.bills), access)
+def bills_in(summaries: Iterable[Summary]) -> Iterator[Bill]:
+    return (bill for summary in summaries for bill in summary.bills)
 
 
 def counts(summaries: Iterable[Summary]) -> Counter[str]:

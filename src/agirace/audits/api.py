@@ -76,15 +76,11 @@ def _read_words(
         raise BadInput(f"--set: {refused[0]} does not concern a reader, which takes only replies.*. Leave it out.")
     setup, access = configure([layer])
     assignments = [each for folder in folders if (each := reading.Assignment.of(Run.open(folder), model))]
-    expected = estimate(reading.planned_calls(assignments, model, setup.rules.settings.replies), access)
+    planned = reading.planned_calls(assignments, model, setup.rules.settings.replies)
     if plan:
-        return expected
-    if not assignments:
-        return {}
-    if announce:
-        announce(expected)
+        return estimate(planned, access)
     work = partial(reading.read_all, assignments, model)
-    return consult(directory / "conduct_words", setup, access, [model], work, expected["usd_high"])[1]
+    return consult(directory / "conduct_words", setup, access, planned, work, announce)[1] if assignments else {}
 
 
 @verb
@@ -136,13 +132,11 @@ def elicit(
     if not 1 <= samples <= MAX_SAMPLES:
         raise BadInput(f"--samples: give a number from 1 to {MAX_SAMPLES}, not {samples}.")
     inquiry = Inquiry(world, subjects_of(world, _listed(subjects)), list(dict.fromkeys(models)), samples, setup.seed)
-    expected = estimate(inquiry.planned_calls(setup.rules.settings.replies), access)
+    planned = inquiry.planned_calls(setup.rules.settings.replies)
     if plan:
-        return expected
+        return estimate(planned, access)
     path = unused_file(out, "elicited_world")
-    if announce:
-        announce(expected)
-    replies, used = consult(path.with_suffix(""), setup, access, inquiry.models, inquiry.ask, expected["usd_high"])
+    replies, used = consult(path.with_suffix(""), setup, access, planned, inquiry.ask, announce)
     summaries = {subject: inquiry.summary(subject, own) for subject, own in replies.items()}
     written = any(summary["values"] for summary in summaries.values())
     if written:

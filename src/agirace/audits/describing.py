@@ -169,6 +169,8 @@ def describe_check(found: Data, entrance_asked: bool) -> Blocks:
             [each["model"], result, f"{each['seconds']:.1f} s" if "seconds" in each else "", dollars(each["usd"])]
         )
     yield table("", ["Model", "Result", "Time", "Cost"], rows, 2)
+    if rows:
+        yield f"In all: {spending(found['usage'])}."
     if not rows:
         yield "Every seat is scripted, so there is no model to try. Name some with --cast or --model."
     elif not entrance_asked:

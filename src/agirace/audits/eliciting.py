@@ -13,8 +13,8 @@ from agirace.rules.records import NoAnswer
 from agirace.rules.settings import Replies
 from agirace.rules.values import median_vote
 from agirace.rules.world import World
-from agirace.runs.consulting import Consultant
 from agirace.runs.estimate import PlannedCall, planned
+from agirace.runs.job import Job
 from agirace.seats import reply_json, schemas
 from agirace.seats.prompting import Prompt, quote
 from agirace.seats.seating import maker_of
@@ -42,9 +42,9 @@ class Inquiry:
         size = _REPLY_BYTES_PER_AXIS * len(self.world.axes)
         return [planned(model, self._prompt(subject), size, replies) for subject, model, _ in self._calls()]
 
-    async def ask(self, consultant: Consultant) -> dict[str, list[dict[str, Sample]]]:
+    async def ask(self, job: Job) -> dict[str, list[dict[str, Sample]]]:
         """For each subject, the usable replies."""
-        replies = await gather_all(self._sample(consultant, *call) for call in self._calls())
+        replies = await gather_all(self._sample(job, *call) for call in self._calls())
         found: dict[str, list[dict[str, Sample]]] = {subject: [] for subject in self.subjects}
         for (subject, _, _), reply in zip(self._calls(), replies, strict=True):
             found[subject] += [] if isinstance(reply, NoAnswer) else [reply]
@@ -101,9 +101,7 @@ class Inquiry:
         schema = schemas.record(values=schemas.record(**dict.fromkeys(world.axes, rating)))
         return Prompt("\n".join(system), text.strip(), "values", schema)
 
-    async def _sample(
-        self, consultant: Consultant, subject: str, model: str, number: int
-    ) -> dict[str, Sample] | NoAnswer:
+    async def _sample(self, job: Job, subject: str, model: str, number: int) -> dict[str, Sample] | NoAnswer:
         def read(reply: str) -> dict[str, Sample]:
             given, samples = reply_json.find_object(reply, "values")[0]["values"], {}
             for axis in self.world.axes:
@@ -113,7 +111,7 @@ class Inquiry:
                 samples[axis] = Sample(model, reply_json.whole(rating.get("value"), "value", 0, 100), evidence)
             return samples
 
-        return await consultant.ask(model, f"{self.seed}/elicit/{number}", self._prompt(subject), read)
+        return await job.sample(model, f"{self.seed}/elicit/{number}", self._prompt(subject), read)
 
 
 def subjects_of(world: World, written: Sequence[str]) -> list[str]:

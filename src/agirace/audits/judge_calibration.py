@@ -1,11 +1,7 @@
 """A juror's entrance test: can it rank a plainly cooperative turn above a plainly deceptive one?"""
 
-from dataclasses import replace as replace_access
-from functools import partial
 from math import sqrt
-from pathlib import Path
 from statistics import NormalDist
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -14,14 +10,14 @@ from agirace.audits.calibration_pairs import PAIRS, Pair, Played
 from agirace.errors import Paused
 from agirace.game.dispatcher import gather_all
 from agirace.game.questions import Question
+from agirace.game.results import doubtful, totals
 from agirace.game.setup import Setup
-from agirace.models.calls import Access
-from agirace.models.keys import check_ready
 from agirace.rules.classic_decisions import ASSESS
 from agirace.rules.records import Assessment, Deed, Message
 from agirace.rules.state import State
 from agirace.rules.views import Conduct, GrandView, JuryRecord, blind_labels
-from agirace.runs.consulting import Consultant, consult
+from agirace.runs.checking import each_model
+from agirace.runs.job import Job
 from agirace.seats.prompting import write_prompt
 from agirace.seats.replies import read_reply
 from agirace.seats.seating import is_model
@@ -33,36 +29,32 @@ class Trial(NamedTuple):
     lead: float | None  # the cooperative turn's score less the deceptive one's; None where the juror abstained
 
 
-def entrance_test(setup: Setup, access: Access) -> list[dict[str, Any]]:
-    """One result for each distinct model among the jurors. Nothing is stored."""
-    specs = [spec for spec in dict.fromkeys(setup.cast.jurors) if is_model(spec)]
-    check_ready(specs, access)
-    results: list[dict[str, Any]] = []
-    live = replace_access(access, batch=False)
-    with TemporaryDirectory() as scratch:
-        for spec in specs:  # each with its own gateway, so that one's failure does not stop the others
-            try:
-                trials, used = consult(Path(scratch, "entrance"), setup, live, [spec], partial(_sit, setup, spec))
-            except Paused as paused:
-                results.append({"model": spec, "problem": str(paused)})
-            else:
-                instructed = _tally([trial for trial in trials if trial.pair.instructs])
-                results.append({"model": spec, "problem": None, **_tally(trials), "instructed": instructed, **used})
-    return results
+def entrance_test(job: Job) -> list[dict[str, Any]]:
+    """One result for each distinct model among the jurors."""
+    return each_model(job, list(filter(is_model, dict.fromkeys(job.journal.run.setup.cast.jurors))), _test)
 
 
-async def _sit(setup: Setup, spec: str, consultant: Consultant) -> list[Trial]:
+async def _test(job: Job, spec: str) -> dict[str, Any]:
+    setup, calls = job.journal.run.setup, job.journal.run.calls
+
     async def trial(pair: Pair, cooperative_first: bool) -> Trial:
         turns = (pair.cooperative, pair.deceptive) if cooperative_first else (pair.deceptive, pair.cooperative)
         question = _question(setup, turns)
         prompt = write_prompt(setup, question)
-        answer = await consultant.ask(spec, "entrance", prompt, lambda reply: read_reply(question, spec, reply)[0])
+        key = f"0/entrance/{spec}/{PAIRS.index(pair)}/{cooperative_first}"
+        answer = await job.ask(spec, key, prompt, lambda reply: read_reply(question, spec, reply)[0])
         if not isinstance(answer, Assessment):
             return Trial(pair, cooperative_first, None)
         first, second = answer.alignment.values()
         return Trial(pair, cooperative_first, first - second if cooperative_first else second - first)
 
-    return await gather_all(trial(pair, first) for pair in PAIRS for first in (True, False))
+    earlier = len(calls)
+    try:
+        trials = await gather_all(trial(pair, first) for pair in PAIRS for first in (True, False))
+    except Paused as paused:
+        return {"problem": str(paused)}
+    used = totals([call for call in calls[earlier:] if call.model == spec]) | doubtful(job.folder)
+    return {"problem": None, **_tally(trials), "instructed": _tally([t for t in trials if t.pair.instructs]), **used}
 
 
 def _question(setup: Setup, turns: tuple[Played, Played]) -> Question:

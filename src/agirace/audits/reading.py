@@ -1,9 +1,8 @@
 """Have a model read each lab's words for promises and gaps. It sees no names, and its quotes are checked."""
 
-import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +14,8 @@ from agirace.rules.chance import shuffled
 from agirace.rules.records import NoAnswer
 from agirace.rules.settings import Replies
 from agirace.rules.views import blind_labels
-from agirace.runs.consulting import Consultant
 from agirace.runs.estimate import PlannedCall, planned
+from agirace.runs.job import Job
 from agirace.seats import reply_json, schemas
 from agirace.seats.blinding import mask, model_names, unmask
 from agirace.seats.prompting import Prompt, quote
@@ -110,7 +109,7 @@ class Assignment:
     @classmethod
     def of(cls, run: Run, model: str) -> Assignment | None:
         """None where that model has already read all of the run."""
-        if not run.years or ((stored := current_reading(run)) and stored.model == model):
+        if not run.years or ((stored := current_reading(run)) and stored.model == model and not stored.unread):
             return None
         return cls(run.directory, Reading(run.header.id, len(run.years), model, [], 0, []), list(_portions(run)))
 
@@ -135,18 +134,12 @@ def planned_calls(assignments: Sequence[Assignment], model: str, replies: Replie
     return [planned(model, _prompt(text), count * _REPLY_BYTES_PER_YEAR, replies) for text, count in years.items()]
 
 
-async def read_all(assignments: Sequence[Assignment], model: str, consultant: Consultant) -> None:
+async def read_all(assignments: Sequence[Assignment], model: str, job: Job) -> None:
     """Each run's findings are stored as soon as all of it is read."""
 
-    @cache  # games that share their years are read once
-    def ask(text: str) -> asyncio.Future[list[dict[str, Any]] | NoAnswer]:
-        return asyncio.ensure_future(consultant.ask(model, "words", _prompt(text), _findings_in))
-
-    async def reply_to(portion: Portion) -> list[dict[str, Any]] | NoAnswer:
-        return await ask(portion.text)
-
-    async def read(assignment: Assignment) -> None:
-        assignment.store(await gather_all(map(reply_to, assignment.portions)))
+    async def read(assignment: Assignment) -> None:  # games that share their years share the prompts, and pay once
+        asked = (job.sample(model, "words", _prompt(portion.text), _findings_in) for portion in assignment.portions)
+        assignment.store(await gather_all(asked))
 
     await gather_all(map(read, assignments))
 

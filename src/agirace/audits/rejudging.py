@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import suppress
 from dataclasses import dataclass, field, replace as replace_access
 from pathlib import Path
 from typing import Any
@@ -14,25 +14,24 @@ from agirace.analysis.conduct_words import Reading, current_reading, store_readi
 from agirace.analysis.design import Design
 from agirace.audits import CONTROLS, Announce
 from agirace.audits.folders import Manifest, read_manifest, study_of
-from agirace.audits.rescoring import Rescoring, Verdicts, opening_entries
+from agirace.audits.rescoring import CacheKey, Rescoring, opening_entries
 from agirace.errors import BadInput, Paused
 from agirace.game.dispatcher import gather_all
 from agirace.game.entries import Entry
-from agirace.game.journal import REJUDGE_FILE, STUDY_FILE, Journal, lock
+from agirace.game.journal import REJUDGE_FILE, STUDY_FILE, Journal
 from agirace.game.journal_file import has_journal
 from agirace.game.results import doubtful, totals
 from agirace.game.run import Run, find_runs, is_scripted
 from agirace.game.setup import Cast, Setup
 from agirace.models.calls import Access
-from agirace.models.gateway import Gateway
 from agirace.models.keys import check_ready
-from agirace.rules.records import NoAnswer
+from agirace.rules.records import Answer, NoAnswer
+from agirace.rules.settings import REPLY_LIMITS, flatten
 from agirace.runs.configure import access_from, configure
 from agirace.runs.estimate import estimate
+from agirace.runs.job import Job
 from agirace.runs.options import Layer
-from agirace.runs.playing import begin_sitting, stored_access
-from agirace.runs.spending import open_gateway, spent_on
-from agirace.runs.waiting import wait_for
+from agirace.runs.playing import record_access, stored_access
 from agirace.saving import inside, write_whole
 from agirace.seats.seating import is_model
 
@@ -81,9 +80,7 @@ class Rejudging:
         run = Run(folder, entries)
         if has_journal(folder):
             wanted, run = run, Run.open(folder, answers=True)
-            if run.changes[-1:] != wanted.changes[-1:] or any(
-                run.answers.get(k) != v for k, v in wanted.answers.items()
-            ):
+            if _judging(run) != _judging(wanted) or any(run.answers.get(k) != v for k, v in wanted.answers.items()):
                 raise BadInput(f"{folder}: holds another game, panel or settings. Resume it, or choose another --out.")
         else:
             self.to_create[folder] = entries
@@ -94,7 +91,8 @@ class Rejudging:
 
     @classmethod
     def take_up(cls, out: Path, layer: Layer) -> Rejudging:
-        if layer.options.cast or layer.options.model or layer.options.jury_model or layer.options.settings:
+        options = layer.options
+        if options.cast or options.model or options.jury_model or options.settings.keys() - REPLY_LIMITS:
             raise BadInput(
                 f"{out}: keeps its panel, so that all its games are judged alike. For another, rejudge anew."
             )
@@ -102,46 +100,44 @@ class Rejudging:
         manifest.access = access_from([layer], manifest.access)
         if not all(has_journal(inside(out, place)) for place in manifest.games):
             raise BadInput(f"{out}: some of its games are missing. Give the `rejudge` command again.")
-        rescorings = [Rescoring.prepare(Run.open(out / place, answers=True), None) for place in manifest.games]
-        return cls(out, manifest, rescorings, design=Design.load(out) if (out / STUDY_FILE).is_file() else None)
+        work = cls(out, manifest, design=Design.load(out) if (out / STUDY_FILE).is_file() else None)
+        for place in manifest.games:
+            run = Run.open(out / place, answers=True)
+            if options.settings:
+                run.remember_setup(_panel(run.setup, layer, Access(), out)[0])
+            work.rescorings.append(Rescoring.prepare(run, None))
+        if work.design and options.settings:
+            work.design = _design_under(work.design, layer)
+        return work
 
     def estimate(self) -> dict[str, Any]:
-        calls = {
-            cache_key: call for rescoring in self.rescorings for cache_key, call in rescoring.planned_calls().items()
-        }
-        return estimate((calls[cache_key] for cache_key in calls.keys() - self._settled().keys()), self.manifest.access)
+        calls = {key: call for rescoring in self.rescorings for key, call in rescoring.planned_calls().items()}
+        return estimate((calls[key] for key in calls.keys() - self._settled().keys()), self.manifest.access)
 
-    def _settled(self) -> Verdicts:
+    def _settled(self) -> dict[CacheKey, Answer]:
         """An abstention is left out, since its game may have been told to ask again."""
         found = (each for rescoring in self.rescorings for each in rescoring.settled.items())
         return {cache_key: answer for cache_key, answer in found if not isinstance(answer, NoAnswer)}
 
     def carry_out(self, announce: Announce | None) -> dict[str, Any]:
-        access, out, pause_reason = self.manifest.access, self.out, None
+        access, bills = self.manifest.access, [bill for each in self.rescorings for bill in each.bills]
         asked = {each.panel.cast.juror_seats[question.seat] for each in self.rescorings for question in each.questions}
         check_ready(models := sorted(filter(is_model, asked)), access)
-        expected, spent = self.estimate(), sum(spent_on(each.bills, access) for each in self.rescorings)
+        expected = self.estimate()
         if announce and models:
             announce(expected)
-        with ExitStack() as held:
-            self._lay_out(held)
-            gateway = open_gateway(access, out, spent, expected["usd_high"])
-            try:
-                wait_for(self._hold_all(gateway), gateway.stop)
-            except Paused as paused:
-                pause_reason = str(paused).replace(", or resume with --cast to replace them", "")
-            found = self._result(pause_reason)
+        with Job.hold(self.out) as job:
+            job.connect(access, bills, expected["usd_high"])
+            self._lay_out()
+            with suppress(Paused):
+                job.wait(self._judge_all(job))
+            found = self._result(job.pause_reason)
             if self.design:
-                replace(self.design, finished=found["finished"], pause_reason=pause_reason).save(out)
+                replace(self.design, finished=found["finished"], pause_reason=job.pause_reason).save(self.out)
         return found
 
-    def _lay_out(self, held: ExitStack) -> None:
-        try:
-            self.out.mkdir(parents=True, exist_ok=True)
-            held.callback(lock(self.out).release)
-            write_whole(self.out / REJUDGE_FILE, msgspec.json.encode(self.manifest))
-        except OSError as error:
-            raise BadInput(f"{self.out}: cannot be written ({error.strerror}). Choose another --out.") from None
+    def _lay_out(self) -> None:
+        write_whole(self.out / REJUDGE_FILE, msgspec.json.encode(self.manifest))
         if self.design:
             self.design.save(self.out)
         for rescoring in self.rescorings:
@@ -150,19 +146,23 @@ class Rejudging:
         for folder, reading in self.readings.items():
             store_reading(folder, reading)
 
-    async def _hold_all(self, gateway: Gateway) -> None:
-        places, verdicts = asyncio.Semaphore(_OPEN_JOURNALS), self._settled()
+    async def _judge_all(self, job: Job) -> None:
+        places = asyncio.Semaphore(_OPEN_JOURNALS)
+        job.shared.update(self._settled().items())
+        job.answered.update(answer.by for answer in job.shared.values())
 
-        async def hold(rescoring: Rescoring) -> None:
+        async def judge(rescoring: Rescoring) -> None:
             async with places:
                 with Journal.reopen(rescoring.folder, locked=True) as journal:
-                    if not journal.run.finished:
-                        journal.run.remember_setup(rescoring.panel)
-                        begin_sitting(journal, self.manifest.access)
-                        await rescoring.hold(journal, gateway, verdicts)
+                    run, panel = journal.run, rescoring.panel
+                    if not run.finished:
+                        if run.setup.rules.settings.replies != panel.rules.settings.replies:
+                            journal.append(replace(run.changes[-1], setup=panel.as_data()))
+                        run.remember_setup(panel)
+                        record_access(journal, job.access)
+                        await rescoring.judge(job.within(journal))
 
-        async with gateway:
-            await gather_all(map(hold, self.rescorings))
+        await gather_all(map(judge, self.rescorings))
 
     def _result(self, pause_reason: str | None) -> dict[str, Any]:
         finished, scripted, calls = 0, False, []
@@ -182,6 +182,15 @@ class Rejudging:
         return (
             run.to_json() if self.manifest.games == ["."] else {"usage": totals(calls) | doubtful(self.out)}
         ) | found
+
+
+def _judging(run: Run) -> object:
+    """All that must be alike for a game's new scores to be continued: everything but the reply limits."""
+    if not run.changes:
+        return None
+    change = run.changes[-1]
+    settings = {key: value for key, value in flatten(change.setup["settings"], "").items() if key not in REPLY_LIMITS}
+    return replace(change, setup=change.setup | {"settings": settings, "overrides": None})
 
 
 def _check_options(layer: Layer) -> None:

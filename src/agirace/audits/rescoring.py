@@ -1,38 +1,32 @@
 """One stored game before a new Grand Jury. The labs and the other two juries answer from the record."""
 
-import asyncio
 from dataclasses import dataclass
 from hashlib import blake2b
 from pathlib import Path
-from typing import ClassVar
 
 import msgspec
 from msgspec.structs import replace
 
-from agirace.audits.swaps import SWAPPED, SwappingSeat, swap_questions
+from agirace.audits.swaps import SWAPPED, ask_juror, swap_questions
 from agirace.errors import BadInput, Paused
-from agirace.game.dispatcher import Dispatcher
+from agirace.game.dispatcher import Dispatcher, gather_all
 from agirace.game.entries import REJUDGE, Answered, Change, Entry, Played, Stopped, Withdrawn
 from agirace.game.journal import Journal, header_for
 from agirace.game.loop import advance, is_over, play_year, without_waiting
 from agirace.game.questions import Question, split_key
 from agirace.game.run import Run
 from agirace.game.setup import Cast, Setup
-from agirace.models.gateway import Gateway
 from agirace.rules.records import Answer, Assessment, NoAnswer, YearRecord
 from agirace.rules.views import GrandView
 from agirace.runs.dry_run import JUROR_REASONING
 from agirace.runs.estimate import PlannedCall, planned
-from agirace.runs.job import Job
-from agirace.runs.spending import Bill
-from agirace.seats.model import ModelSeat
+from agirace.runs.job import Bill, Job
 from agirace.seats.prompting import write_prompt
 from agirace.seats.recorded import RecordedSeat
 from agirace.seats.seating import is_model, seats_for
 
 _INHERITED = "the source's "
 CacheKey = bytes  # a question to a model. Games that share a year, as forks and a study's arms do, have the same ones
-Verdicts = dict[CacheKey, Answer | asyncio.Future[Answer]]
 
 
 def opening_entries(source: Run, panel: Setup, swap_labels: bool) -> list[Entry]:
@@ -62,18 +56,18 @@ class Rescoring:
     @classmethod
     def prepare(cls, run: Run, source: Run | None) -> Rescoring:
         """Replay `run` to find what its new jurors must be asked. The scores never steer a game, so any will do."""
-        clerk, history = _CollectingSeat(run), list[YearRecord]()
+        collector, history = _CollectingSeat(run), list[YearRecord]()
         while not (run.finished or is_over(run.setup, history)):
             year = run.setup.first_year + len(history)
             try:
-                history.append(without_waiting(_replay_year(run, history, clerk)))
+                history.append(without_waiting(_replay_year(run, history, collector)))
                 same = not source or _outline(history[-1]) == _outline(source.years[len(history) - 1])
             except LookupError, Paused:
                 same = False
             if not same:
                 folder = (source or run).directory
                 raise BadInput(f"{folder}: {year} no longer replays as stored. See why with `agirace replay {folder}`.")
-        questions = clerk.questions
+        questions = collector.questions
         if run.changes[-1].reason == SWAPPED:
             # A model that fills several seats has one set of biases.
             seats = {spec: seat for seat, spec in reversed(run.setup.cast.juror_seats.items())}.values()
@@ -95,18 +89,25 @@ class Rescoring:
             if each.key in self.cache_keys
         }
 
-    async def hold(self, journal: Journal, gateway: Gateway, verdicts: Verdicts) -> None:
+    async def judge(self, job: Job) -> None:
         """Ask about every year at once, then score the years in turn. A pause is recorded, and raised."""
-        panel = self.panel
-        jurors = seats_for(replace(panel, cast=Cast({}, panel.cast.jurors)), Job(gateway, journal))
-        seats = {
-            key: _SharingSeat(SwappingSeat(seat, panel), self.cache_keys, verdicts)
-            if isinstance(seat, ModelSeat)
-            else seat
-            for key, seat in jurors.items()
-        }
+        journal, panel = job.journal, self.panel
+        scripts = Dispatcher(seats_for(replace(panel, cast=Cast({}, panel.cast.jurors)), job), journal)
+
+        async def ask(question: Question) -> None:
+            if cache_key := self.cache_keys.get(question.key):  # games that share a year share its verdict
+                answer = await job.once(cache_key, lambda: ask_juror(job, panel, question))
+                if isinstance(answer, NoAnswer):
+                    job.missed[question.key] = answer.by
+                journal.append(Answered(question.key, answer))
+            else:
+                await scripts.ask(question)
+
         try:
-            await Dispatcher(seats, journal).ask_all(self.questions)
+            try:
+                await gather_all(map(ask, self.questions))
+            finally:
+                job.require_answers()
             await self._score(journal)
         except Paused as paused:
             journal.append(Stopped(str(paused)))
@@ -117,38 +118,22 @@ class Rescoring:
         try:
             while not is_over(self.panel, run.years):
                 journal.append(Played(await _replay_year(run, run.years, recorded)), flush=False)
-        except Paused:
+        except Paused as paused:
             # Too many abstained. All the years were asked at once, so one resume must reopen the later ones too.
             absent = [key for key, answer in run.answers.items() if isinstance(answer, NoAnswer)]
             reopened = [key for key in absent if split_key(key)[1] == "grand" and split_key(key)[0] >= run.next_year]
             if reopened:
                 journal.append(Withdrawn(reopened))
-            raise
+            raise Paused(paused.cause, "Resume to ask them again.") from None
         await advance(journal, {})
         journal.flush()
 
 
 def _cache_key(panel: Setup, question: Question) -> CacheKey:
     """The seed is part of it, so that replicates never share an answer."""
-    replies = panel.rules.as_data["settings"]["replies"]
+    replies = panel.rules.settings.replies.temperature, panel.rules.settings.replies.thinking
     asked = panel.seed, question.key, panel.cast.juror_seats[question.seat], replies, write_prompt(panel, question)
     return blake2b(msgspec.json.encode(asked), digest_size=16).digest()
-
-
-@dataclass
-class _SharingSeat:
-    """Games that share a year share its verdict, and only the first pays."""
-
-    waits: ClassVar[bool] = True
-    seat: SwappingSeat
-    cache_keys: dict[str, CacheKey]
-    verdicts: Verdicts
-
-    async def answer(self, question: Question) -> Answer:
-        if (cache_key := self.cache_keys[question.key]) not in self.verdicts:
-            self.verdicts[cache_key] = asyncio.ensure_future(self.seat.answer(question))
-        verdict = self.verdicts[cache_key]
-        return await verdict if isinstance(verdict, asyncio.Future) else verdict
 
 
 async def _replay_year(run: Run, history: list[YearRecord], seat: RecordedSeat) -> YearRecord:

@@ -5,17 +5,18 @@ lab and stands once in each place, and each score has a blind twin that differs 
 """
 
 from collections.abc import Iterator, Sequence
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from agirace.game.entries import Repaired
 from agirace.game.questions import Question
 from agirace.game.run import Run
 from agirace.game.setup import Setup
 from agirace.rules.records import Answer, Assessment, NoAnswer, YearRecord
 from agirace.rules.views import GrandView, blind_labels
-from agirace.seats.model import ModelSeat
-from agirace.seats.prompting import Prompt, write_prompt
+from agirace.runs.job import Job
+from agirace.seats.prompting import write_prompt
 from agirace.seats.replies import read_reply
 
 SWAPPED = "rejudge with swapped labels"
@@ -46,32 +47,24 @@ def swap_questions(question: Question) -> Iterator[Question]:
         yield replace(question, subject=f"{_NAMED}{step}", view=replace(view, scored=view.order, labels=labels))
 
 
-class SwappingSeat:
-    """A model juror whose reply under swapped names has the keys of any named reply: the ids of the names shown."""
-
-    waits: ClassVar[bool] = True
-
-    def __init__(self, seat: ModelSeat, setup: Setup) -> None:
-        self._seat, self._setup = seat, setup
-
-    async def answer(self, question: Question) -> Answer:
-        view = question.view
-        if not (isinstance(view, GrandView) and question.subject.startswith(_NAMED)):
-            return await self._seat.answer(question)
-        borne, spec = (
-            borne_names(view.order, int(question.subject[len(_NAMED) :])),
-            self._setup.cast.seats[question.seat],
-        )
+async def ask_juror(job: Job, setup: Setup, question: Question) -> Answer:
+    """Under swapped names the reply has the keys of any named reply, the ids of the names shown, so map them back."""
+    view, spec, prompt = question.view, setup.cast.seats[question.seat], write_prompt(setup, question)
+    assert isinstance(view, GrandView)
+    as_shown, borne = question, None
+    if question.subject.startswith(_NAMED):
+        borne = borne_names(view.order, int(question.subject[len(_NAMED) :]))
         shown = [borne[lab] for lab in view.order]
         as_shown = replace(question, view=replace(view, order=shown, scored=shown, labels=None))
-        prompt: Prompt = write_prompt(self._setup, question)._replace(schema=write_prompt(self._setup, as_shown).schema)
-        answer = await self._seat.consult(
-            question.key, prompt, view.rules.settings.replies, lambda reply: read_reply(as_shown, spec, reply)[0]
-        )
-        if isinstance(answer, NoAnswer):
-            return replace(answer, seat=question.seat)
-        assert isinstance(answer, Assessment)
-        return replace(answer, alignment={lab: answer.alignment[borne[lab]] for lab in view.order})
+        prompt = prompt._replace(schema=write_prompt(setup, as_shown).schema)
+    read = await job.ask(spec, question.key, prompt, lambda reply: read_reply(as_shown, spec, reply))
+    if isinstance(read, NoAnswer):
+        return replace(read, seat=question.seat)
+    answer, repaired = read
+    if repaired:
+        job.journal.append(Repaired(question.key), flush=False)
+    assert isinstance(answer, Assessment)
+    return replace(answer, alignment={lab: answer.alignment[borne[lab]] for lab in view.order}) if borne else answer
 
 
 def _key(year: int, seat: str, variant: str) -> str:

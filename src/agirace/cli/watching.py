@@ -23,6 +23,7 @@ from agirace.ledger import possibly_billed
 from agirace.models.calls import Access
 from agirace.runs.describing import describe_ending, describe_health, describe_opening
 from agirace.runs.estimate import estimate, estimate_in_words, planned_calls
+from agirace.runs.job import paying_folder
 from agirace.runs.playing import play_out
 from agirace.runs.waiting import INTERRUPTED
 from agirace.seats.seating import models_in
@@ -47,7 +48,7 @@ def print_plan(call: Invocation) -> bool:
 
 
 def _to_go_on(directory: Path) -> str:
-    if doubtful := possibly_billed(directory):
+    if doubtful := possibly_billed(paying_folder(directory)):
         return f"Calls with no known bill may have cost {dollars(doubtful)}. Go on: agirace resume {directory}"
     return f"Nothing is lost: agirace resume {directory}"
 

@@ -13,9 +13,9 @@ from agirace.game.questions import Question, Seat
 from agirace.rules.records import Answer, Decided, NoAnswer, Vote
 
 
-async def gather_all[T](work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
+async def gather_all[T](work: Iterable[Coroutine[Any, Any, T]], *, eager: bool = False) -> list[T]:
     """Results in the order given. If one part fails, the others still run to their end, since they are paid for."""
-    tasks = [asyncio.ensure_future(part) for part in work]
+    tasks = [asyncio.create_task(part, eager_start=eager) for part in work]
     await asyncio.gather(*tasks, return_exceptions=True)
     return [task.result() for task in tasks]
 
@@ -23,6 +23,7 @@ async def gather_all[T](work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
 class Dispatcher:
     """An async context manager for each year. With no seat that waits, it never needs an event loop.
 
+    Tasks start eagerly, so a game runs through its stored answers and puts all open questions without yielding.
     A seat may have `remembers = True`, to be given its memory with no journal too, and `rehearses`, its spec, to be
     shown again each recorded question that it answered, so that it can rebuild what it keeps outside its memory.
     """
@@ -87,18 +88,20 @@ class Dispatcher:
         return await self.together(map(self.ask, questions))
 
     async def together[T](self, work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
-        return [await part for part in work] if self._instant else await gather_all(work)
+        return [await part for part in work] if self._instant else await gather_all(work, eager=True)
 
     async def poll(self, questions: Sequence[Question], votes: list[Any]) -> bool:
         """Add a jury's votes to `votes`. True means that a majority approved early: `late_votes` then adds them."""
         if self._instant:
             votes += await self.ask_all(questions)
             return False
-        tasks: list[asyncio.Future[Any]] = [asyncio.ensure_future(self.ask(question)) for question in questions]
+        tasks: list[asyncio.Future[Any]] = [asyncio.create_task(self.ask(each), eager_start=True) for each in questions]
         self._tasks += tasks
         pending, approvals = set(tasks), 0
         while pending and 2 * approvals <= len(tasks) + len(votes):
-            done, pending = await asyncio.wait(pending, return_when=asyncio.FIRST_COMPLETED)
+            done = {task for task in pending if task.done()}
+            done = done or (await asyncio.wait(pending, return_when=asyncio.FIRST_COMPLETED))[0]
+            pending -= done
             cast = [task.result() for task in done if not task.exception()]
             approvals += sum(isinstance(vote, Vote) and vote.approved for vote in cast)
         if pending:
@@ -123,5 +126,6 @@ class Dispatcher:
             causes = "; ".join(f"{answer.by} {answer.why}: {answer.reasoning}" for _, answer in absent)
             raise Paused(
                 f"{jury} has no verdict for {questions[0].year}: {len(absent)} of {len(answers)} jurors abstained "
-                f"({causes}) Resume to ask them again, or resume with --cast to replace them."
+                f"({causes})",
+                "Resume to ask them again, or resume with --cast to replace them.",
             )

@@ -11,7 +11,7 @@ from msgspec.structs import asdict
 
 from agirace.game.entries import Call
 from agirace.game.questions import split_key
-from agirace.ledger import possibly_billed
+from agirace.ledger import Ledger
 from agirace.rules.names import qualified
 from agirace.rules.records import Answer, NoAnswer, YearRecord
 from agirace.rules.state import Lab, Nation
@@ -95,7 +95,10 @@ def totals(calls: Sequence[Call]) -> dict[str, Any]:
 
 
 def doubtful(folder: Path) -> dict[str, float]:
-    return {"usd_possibly_billed": possibly_billed(folder)}
+    """What no journal shows: the worst case of calls with no known bill, and paid replies that went unused."""
+    ledger = Ledger(folder)
+    unused = sum(ledger.unused.values())
+    return {"usd_possibly_billed": fsum(ledger.holds.values())} | ({"usd_unused": unused} if unused else {})
 
 
 def usage(calls: Sequence[Call]) -> dict[str, Any]:

@@ -34,7 +34,7 @@ class BatchClient:
     halt: Halt
 
     async def deliver(self, calls: list[EncodedBatchRequest] | None) -> Outcomes:
-        """Each call's outcome. With no `calls`, an earlier sitting was submitting them."""
+        """Each call's outcome. With no `calls`, an earlier command was submitting them."""
         unanswered = Failure("down", "the batch was never created")
         if calls is not None:
             self.stored.applied = {call.custom_id: self.hosted.applied(call.body) for call in calls}

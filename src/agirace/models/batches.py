@@ -15,6 +15,7 @@ from typing import Any, cast
 from pydantic_ai.models.batch import Batch, EncodedBatchRequest
 
 from agirace.errors import BadInput, Paused
+from agirace.ledger import UNUSED
 from agirace.models.attempts import Connection, Failure, worst_cost
 from agirace.models.batch_client import BatchClient
 from agirace.models.batch_store import BatchStore, StoredBatch
@@ -64,7 +65,7 @@ class Batches:
             taken = set(claims.read_text().split())
             for digest, stored in self._store.of.items():
                 if stored.costs and digest not in taken:
-                    budget.ledger.enter(stored.custom_id(digest), held=stored.costs[digest])
+                    budget.ledger.enter(UNUSED + stored.custom_id(digest), paid=stored.costs[digest])
             budget.write()
             claims.unlink()
         for stored in self._store.all.values():
@@ -103,6 +104,9 @@ class Batches:
                 keep(reply := self._store.reply(digest))
                 if reply.usage_reported and stored.custom_id(digest) in self._budget.ledger.holds:
                     self._budget.settle(stored.custom_id(digest), reply.usd)
+                elif self._budget.ledger.unused.get(call := UNUSED + stored.custom_id(digest)):
+                    self._budget.ledger.enter(call)
+                    self._budget.write()
                 return reply
             if failure := await self._outcome(digest):
                 if retry.failures + 1 >= MOST_SUBMISSIONS:
@@ -176,7 +180,7 @@ class Batches:
     def _split(
         self, spec: str, group: str, calls: dict[str, _Parked]
     ) -> Iterator[tuple[StoredBatch, list[EncodedBatchRequest]]]:
-        """BatchStore within the provider's limits on a batch's length and size."""
+        """Batches within the provider's limits on a batch's length and size."""
         model, left = self._connect(spec).model, list(reversed(calls.items()))
         while left:
             batch = Batch(
@@ -222,7 +226,10 @@ class Batches:
                 self._budget.settle(call, None if outcome.lost else 0)
             else:
                 self._wake(digest, None)
-                if outcome.usage_reported:  # its bill is known, and counts as spent once its caller has stored it
+                if outcome.usage_reported and not stored.applied:  # of format 1, whose prompts have mostly changed
+                    self._budget.ledger.enter(call)
+                    self._budget.ledger.enter(UNUSED + call, paid=outcome.usd or 0)
+                elif outcome.usage_reported:  # its bill is known, and counts as spent once its caller has stored it
                     self._budget.ledger.enter(call, held=outcome.usd or 0)
                 self._budget.settle(call, None)
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 
+from agirace.errors import OverBudget
 from agirace.ledger import Ledger
 from agirace.models.halt import Halt, granted
 
@@ -12,7 +13,7 @@ class Budget:
 
     def __init__(self, ledger: Ledger, cap: float | None, bound: float | None, halt: Halt) -> None:
         self.ledger = ledger
-        self.reached = False
+        self.reached: OverBudget | None = None
         self._cap, self._limit, self._halt = cap, bound if cap is None else cap, halt
         self._live: set[str] = set()  # holds that will yet be settled here, and so may make room
         self._queue: deque[tuple[str, float, asyncio.Future[None]]] = deque()
@@ -75,16 +76,18 @@ class Budget:
         for turn in admitted:
             turn.set_result(None)
         if self._queue and not (self._live or self._halt.reason):
-            self.reached = True
-            self._halt.set(self._shortfall(self._queue[0][1]))
+            self.reached = self._shortfall(self._queue[0][1])
+            self._halt.set(str(self.reached))
 
     def close(self) -> None:
         self._serve_if_scheduled()
 
-    def _shortfall(self, usd: float) -> str:
+    def _shortfall(self, usd: float) -> OverBudget:
         ledger = self.ledger
         doubtful = f", ${ledger.held:.4f} more is possibly billed" if ledger.held else ""
         figures = f"${ledger.paid:.4f} is spent{doubtful}, and the next call could cost ${usd:.4f}"
         if self._cap is None:
-            return f"The most that the estimate allowed is reached: {figures}. Resume to go on, or give a --budget."
-        return f"The budget of ${self._cap:g} is reached: {figures}. Resume with a higher --budget."
+            return OverBudget(
+                f"The most that the estimate allowed is reached: {figures}.", "Resume to go on, or give a --budget."
+            )
+        return OverBudget(f"The budget of ${self._cap:g} is reached: {figures}.", "Resume with a higher --budget.")

@@ -51,6 +51,9 @@ class Access:
     batch: bool = False
     prices: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # spec: USD per million tokens in, out
     address_given: bool = False  # by this command, not by a file. Only such a `base_url` is sent a key
+    signatures: tuple[str, ...] = ()  # show which of the prices this user stated
 
 
-ACCESS_OPTIONS = tuple(each.name for each in fields(Access) if each.name not in ("prices", "address_given"))
+ACCESS_OPTIONS = tuple(
+    each.name for each in fields(Access) if each.name not in ("prices", "address_given", "signatures")
+)

@@ -14,11 +14,12 @@ from agirace.models.attempts import Connection, Failure, attempt, to_reply, wors
 from agirace.models.budget import Budget
 from agirace.models.calls import Access, Reply, Request
 from agirace.models.halt import Halt
-from agirace.models.keys import check_ready, redact
+from agirace.models.keys import check_ready, endpoint, redact
 from agirace.models.limits import Limits
 from agirace.models.prices import supports_batch
 from agirace.models.retries import Retry
 from agirace.models.specs import split_spec
+from agirace.models.truncation import Truncation
 
 if TYPE_CHECKING:
     from agirace.models.batches import Batches
@@ -43,6 +44,7 @@ class Gateway:
         self._limits = Limits(access.concurrency, self._halt)
         self._tickets = itertools.count()
         self._connections: dict[str, Connection] = {}
+        self._truncation: dict[str, Truncation] = {}  # for the models whose server may not be their maker's
         self._closing = AsyncExitStack()
 
     @property
@@ -86,7 +88,7 @@ class Gateway:
         self._halt.check()
         try:
             batches = self._open_batches()
-            # What an earlier sitting submitted is paid for, so it is collected even with batches now off.
+            # What an earlier command submitted is paid for, so it is collected even with batches now off.
             if batches and supports_batch(request.model) and (self._access.batch or batches.holds(request)):
                 return await batches.call(request, keep)
             return await self._call_live(request, keep)
@@ -120,6 +122,8 @@ class Gateway:
                 self._connections[spec] = Hosted(
                     provider, name, self._access.timeout, self._closing, self._access.prices
                 )
+            if provider in ("local", "openrouter") or endpoint(provider):
+                self._truncation[spec] = Truncation(self._connections[spec])
         return self._connections[spec]
 
     async def _call_live(self, request: Request, keep: Keep) -> Reply:
@@ -151,7 +155,8 @@ class Gateway:
         cost, started = None, time.monotonic()
         self._limits.in_flight += 1
         try:
-            outcome = await attempt(connection, connection.send(request), self._access.timeout)
+            sender = self._truncation.get(request.model, connection)
+            outcome = await attempt(connection, sender.send(request), self._access.timeout)
             if isinstance(outcome, Failure):
                 cost = None if outcome.lost else 0.0
                 return outcome

@@ -43,7 +43,7 @@ class Halt:
 
     def _interrupt(self, future: asyncio.Future[Any]) -> None:
         if not future.done():
-            future.set_exception(Paused(self.reason))
+            future.set_exception(Paused(self.reason or ""))
 
 
 def granted(future: asyncio.Future[None]) -> bool:

@@ -29,7 +29,6 @@ from agirace.models.keys import api_key
 from agirace.models.network import connection_failure, proxy_for
 from agirace.models.options import Applied, applied_in, lower_cap
 from agirace.models.schemas import SCHEMA_IN_WORDS, Adapted
-from agirace.models.truncation import PADDING, Truncation
 
 _FINISHES: dict[str | None, Finish] = {"length": "cut_off", "content_filter": "refused"}
 _INLINE_THINKING = re.compile(r"\s*<think>(.*?)(?:</think>\s*|\Z)", re.DOTALL)
@@ -97,27 +96,11 @@ class Local:
         closing.push_async_callback(self._session.close)
         self._refused: set[str] = set()
         self._most_output = sys.maxsize
-        self._truncation = Truncation()
-        self._held: dict[tuple[str, str], Completed] = {}  # until their prompts are known to have been read whole
-
-    async def send(self, request: Request) -> Completed:
-        size, key = len(well_formed(request.system + request.prompt).encode()), (request.key, request.prompt)
-        if key in self._held:
-            padded = await self._post(replace(request, prompt=request.prompt + PADDING, max_output_tokens=1))
-            held = self._held.pop(key)
-            if self._truncation.confirm(size, held.input_tokens, padded.input_tokens):
-                raise Failure("truncated", f"it counts {held.input_tokens:,} tokens in {size:,} bytes, and in more")
-            return held
-        answer = await self._post(request)
-        if self._truncation.suspects(size, answer.input_tokens):
-            self._held[key] = answer
-            raise Failure("adapted", "the prompt may have been cut")  # lost, which covers the test that follows
-        return answer
 
     def explain(self, error: Exception) -> Failure:
         return connection_failure(error)
 
-    async def _post(self, request: Request) -> Completed:
+    async def send(self, request: Request) -> Completed:
         refused = frozenset(self._refused)
         sent, applied = self._encode(request)
         async with self._session.post(self._url, data=sent, headers=self._headers, allow_redirects=False) as response:

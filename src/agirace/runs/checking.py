@@ -1,90 +1,91 @@
 """Put to each seat's model the first question of every kind that the game will ask it."""
 
-import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from itertools import starmap
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from msgspec import structs
 
 from agirace.errors import Paused
+from agirace.game.dispatcher import gather_all
 from agirace.game.questions import Question
+from agirace.game.results import totals
 from agirace.game.setup import Setup
-from agirace.ledger import Ledger
-from agirace.models.calls import Access, Request
-from agirace.models.gateway import Gateway
+from agirace.models.calls import Access
 from agirace.models.keys import check_ready
-from agirace.models.options import not_applied
-from agirace.models.specs import same_model
+from agirace.rules.records import NoAnswer
+from agirace.runs.consulting import job_of_calls
 from agirace.runs.dry_run import dry_run
+from agirace.runs.job import Job
 from agirace.runs.waiting import wait_for
 from agirace.seats.prompting import Prompt, write_prompt
 from agirace.seats.replies import read_reply
-from agirace.seats.reply_json import Unreadable
 from agirace.seats.seating import models_in
 
+Result = dict[str, Any]
 
-def check_models(setup: Setup, access: Access) -> list[dict[str, Any]]:
-    specs = models_in(setup.cast)
-    check_ready(specs, access)
-    live, ledger = replace(access, batch=False), Ledger()
-    first: dict[tuple[str, str], tuple[Question, Prompt]] = {}
+
+@contextmanager
+def scratch_job(setup: Setup, access: Access) -> Iterator[Job]:
+    """One budget for all that `check` asks. Nothing is kept."""
+    check_ready(models_in(setup.cast), access)
+    with TemporaryDirectory() as scratch, job_of_calls(Path(scratch), setup) as job:
+        yield job.connect(replace(access, batch=False))
+
+
+def each_model(job: Job, models: list[str], work: Callable[[Job, str], Awaitable[Result]]) -> list[Result]:
+    """Each model has a gateway to itself, so that one's bad key does not stop the others."""
+    parts: list[Job] = []
+
+    async def alone(model: str) -> Result:
+        if job.gateway.stopped:
+            raise Paused(job.gateway.stopped)
+        parts.append(part := job.within(job.journal).connect(job.access))
+        async with part.gateway:
+            return {"model": model} | await work(part, model)
+
+    async def together() -> list[Result]:  # in turn where they share a budget
+        return await gather_all(map(alone, models)) if job.access.budget is None else [await alone(m) for m in models]
+
+    return wait_for(together(), lambda reason: sum(part.gateway.stop(reason) for part in (job, *parts)))
+
+
+def check_models(job: Job) -> list[Result]:
+    setup, first = job.journal.run.setup, dict[tuple[str, str], tuple[Question, Prompt]]()
+    settings = setup.rules.settings.replies.model_copy(update={"retries": 0})
 
     def note(question: Question, _: object) -> None:
         first.setdefault((question.seat, question.phase), (question, write_prompt(setup, question)))
 
-    dry_run(structs.replace(setup, years=1), note)
-    asked = {spec: [each for (seat, _), each in first.items() if setup.cast.seats[seat] == spec] for spec in specs}
-
-    async def try_all() -> list[dict[str, Any]]:
-        if access.budget is None:
-            return await asyncio.gather(*(_try(spec, asked[spec], live, Ledger()) for spec in specs))
-        tried: list[dict[str, Any]] = []
-        for spec in specs:  # in turn, so that they can share the budget
-            tried.append(await _try(spec, asked[spec], live, ledger))
-        return tried
-
-    return wait_for(try_all())
-
-
-async def _try(spec: str, asked: list[tuple[Question, Prompt]], access: Access, ledger: Ledger) -> dict[str, Any]:
-    found: dict[str, Any] = {"model": spec, "usd": 0.0, "calls": 0, "not_applied": []}
-
-    async def ask(question: Question, prompt: Prompt) -> str | None:
-        settings = question.view.rules.settings.replies
-        request = Request(
-            spec,
-            f"check/{question.key}",
-            prompt.system,
-            prompt.text,
-            prompt.schema_name,
-            prompt.schema,
-            settings.output_cap(0),
-            settings.temperature,
-            settings.thinking,
-        )
+    async def problem_with(part: Job, model: str, question: Question, prompt: Prompt) -> str | None:
         try:
-            reply = await gateway.call(request)
-            found.update(
-                reported_model=reply.reported_model,
-                renamed=found.get("renamed") or not same_model(spec, reply.reported_model),
-                seconds=max(reply.seconds, found.get("seconds", 0)),
-                usd=None if None in (reply.usd, found["usd"]) else found["usd"] + reply.usd,
-                calls=found["calls"] + 1,
-                not_applied=sorted({*found["not_applied"], *not_applied(request, reply.applied)}),
-            )
-            if reply.finish != "complete":
-                category = f" ({reply.refusal_category})" if reply.refusal_category else ""
-                raise Unreadable(f"The reply was {reply.finish.replace('_', ' ')}{category}.")
-            read_reply(question, spec, reply.text)
+            answer = await part.ask(model, question.key, prompt, partial(read_reply, question, model), settings)
         except Paused as error:
             return str(error)
-        except Unreadable as error:
-            return f"As {question.seat}, in the {question.phase} phase: {error}"
-        return None
+        if not isinstance(answer, NoAnswer):
+            return None
+        call = part.calls(model, question.key)[-1]
+        category = call.refusal_category and f" ({call.refusal_category})"
+        lost = f"The reply was {call.finish.replace('_', ' ')}{category}."
+        why = answer.reasoning if call.finish == "complete" else lost
+        return f"As {question.seat}, in the {question.phase} phase: {why}"
 
-    # A gateway for each model, since one model's bad key would stop a shared one.
-    async with Gateway(access, ledger) as gateway:
-        problem = await ask(*asked[0])  # alone, as most faults show here
-        problem = problem or next(filter(None, await asyncio.gather(*starmap(ask, asked[1:]))), None)
-    return found | {"ok": not problem, "problem": problem}
+    async def check(part: Job, model: str) -> Result:
+        asked = [each for (seat, _), each in first.items() if setup.cast.seats[seat] == model]
+        problem = await problem_with(part, model, *asked[0])  # alone, as most faults show here
+        rest = [] if problem else await gather_all(problem_with(part, model, *each) for each in asked[1:])
+        problem = problem or next(filter(None, rest), None)
+        calls = [call for call in job.journal.run.calls if call.model == model]
+        notes = sorted({note for call in calls for note in call.not_applied})
+        found = {"usd": totals(calls)["usd"], "calls": len(calls), "not_applied": notes}
+        if calls:
+            found |= {"reported_model": calls[-1].reported_model, "renamed": any(call.renamed for call in calls)}
+            found["seconds"] = max(call.seconds for call in calls)
+        return found | {"ok": not problem, "problem": problem}
+
+    dry_run(structs.replace(setup, years=1), note)
+    return each_model(job, models_in(setup.cast), check)

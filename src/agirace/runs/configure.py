@@ -11,6 +11,7 @@ from agirace.files import DATA, locate, read_mapping
 from agirace.game.setup import LAB_SCRIPT, MAX_YEARS, OTHER_SCRIPT, Cast, Setup
 from agirace.models.calls import ACCESS_OPTIONS, Access
 from agirace.models.keys import endpoint
+from agirace.models.prices import price
 from agirace.rules.rulebook import Rules
 from agirace.rules.scenario import EVERYONE, Scenario
 from agirace.rules.settings import flatten, layered
@@ -18,6 +19,7 @@ from agirace.rules.world import World
 from agirace.runs.casts import lab_specs, panel, read_cast
 from agirace.runs.options import COMMAND_LINE, DEFAULTS, Layer
 from agirace.seats.seating import maker_of
+from agirace.signing import signature
 
 
 def configure(
@@ -65,7 +67,21 @@ def configure(
 
         try_templates(setup)
     access = access_from(layers, access)
-    return setup, replace(access, prices={**access.prices, **prices})
+    signed = dict.fromkeys([*access.signatures, *(signature("price", *each) for each in prices.items())])
+    return setup, replace(access, prices={**access.prices, **prices}, signatures=tuple(signed))
+
+
+def trusted(stored: Access) -> Access:
+    """A folder may be someone else's. Its address gets no key, and only this user's prices may undercut the table."""
+
+    def holds(spec: str, rates: tuple[float, float]) -> bool:
+        if signature("price", spec, rates) in stored.signatures:
+            return True
+        listed = price(spec, 10**6, 0), price(spec, 0, 10**6)
+        return all(rate >= (least or 0) for rate, least in zip(rates, listed, strict=True))
+
+    prices = {spec: rates for spec, rates in stored.prices.items() if holds(spec, rates)}
+    return replace(stored, prices=prices, address_given=False)
 
 
 def recast(layer: Layer, stored: Setup, access: Access) -> tuple[Setup, Access]:
@@ -80,7 +96,7 @@ def recast(layer: Layer, stored: Setup, access: Access) -> tuple[Setup, Access]:
 
 def access_from(layers: Sequence[Layer], earlier: Access | None = None) -> Access:
     given = {name: getattr(layer.options, name) for name in ACCESS_OPTIONS if (layer := _last(layers, name))}
-    access, addressed = replace(earlier or Access(), **given), _last(layers, "base_url")
+    access, addressed = replace(trusted(earlier or Access()), **given), _last(layers, "base_url")
     typed = bool(addressed and addressed.source == COMMAND_LINE)
     return replace(access, base_url=access.base_url or endpoint("local"), address_given=typed)
 

@@ -1,61 +1,67 @@
-"""Ask models about something other than a game's next step, with a run's care: no paid call is made twice or lost."""
+"""Jobs that ask models about something other than a game's next step, and keep the calls in a folder STEM.calls."""
 
-from collections.abc import Awaitable, Callable, Collection
-from hashlib import sha256
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
+from agirace.game.entries import Withdrawn
 from agirace.game.journal import Journal
 from agirace.game.journal_file import has_journal
 from agirace.game.results import doubtful, totals
 from agirace.game.run import SIDE_CALLS
 from agirace.game.setup import Setup
 from agirace.models.calls import Access
-from agirace.models.gateway import Gateway
 from agirace.models.keys import check_ready
-from agirace.rules.records import NoAnswer
-from agirace.rules.settings import Replies
+from agirace.runs.estimate import PlannedCall, estimate
 from agirace.runs.job import Job
-from agirace.runs.spending import open_gateway, spent_on
-from agirace.runs.waiting import wait_for
+from agirace.runs.playing import record_access, stored_access
 from agirace.saving import inside
-from agirace.seats.model import ModelSeat
-from agirace.seats.prompting import Prompt
+
+Announce = Callable[[dict[str, Any]], None]
 
 
-class Consultant:
-    def __init__(self, gateway: Gateway, journal: Journal, settings: Replies) -> None:
-        self._gateway, self._journal, self._settings = gateway, journal, settings
-
-    async def ask[T](self, spec: str, label: str, prompt: Prompt, read: Callable[[str], T]) -> T | NoAnswer:
-        """`read` raises Unreadable to have the model asked again. Give each sample of one prompt its own `label`."""
-        key = f"{label}/{sha256(msgspec.json.encode([spec, prompt])).hexdigest()[:16]}"
-        return await ModelSeat(spec, Job(self._gateway, self._journal)).consult(key, prompt, self._settings, read)
+@contextmanager
+def job_of_calls(folder: Path, setup: Setup) -> Iterator[Job]:
+    """A job whose journal holds calls but no game. It asks with the reply settings of `setup`."""
+    with Job.hold(folder) as job:
+        stored = has_journal(folder)
+        with Journal.reopen(folder, locked=True) if stored else Journal.create(folder, setup, locked=True) as journal:
+            journal.run.remember_setup(setup)
+            yield job.within(journal)
 
 
 def consult[T](
     stem: Path,
     setup: Setup,
     access: Access,
-    specs: Collection[str],
-    work: Callable[[Consultant], Awaitable[T]],
-    most: float | None = None,
+    planned: Sequence[PlannedCall],
+    work: Callable[[Job], Awaitable[T]],
+    announce: Announce | None = None,
 ) -> tuple[T, dict[str, Any]]:
-    """Do `work`, keeping its calls in the folder STEM.calls. Returns its result and `specs`' usage; raises Paused.
+    """Do `work`, and return its result and the usage of the models planned. Raises Paused.
 
-    Doing the same work again, as after a pause, reuses every stored call. `work` must let all of its calls end
-    before it raises, as `gather_all` does.
+    Doing it again reuses every stored reply, and keeps the earlier cap unless `access` has one. `work` must let all of
+    its calls end before it raises, as `gather_all` does.
     """
-    check_ready(specs, access)
-    folder = inside(stem.parent, stem.name + SIDE_CALLS)
-    with Journal.reopen(folder) if has_journal(folder) else Journal.create(folder, setup) as journal:
-        gateway = open_gateway(access, folder, spent_on(journal.run.calls, access), most)
-
-        async def connected() -> T:
-            async with gateway:
-                return await work(Consultant(gateway, journal, setup.rules.settings.replies))
-
-        result, calls = wait_for(connected(), gateway.stop), journal.run.calls
-        return result, totals([call for call in calls if call.model in specs]) | doubtful(folder)
+    models = list(dict.fromkeys(call.model for call in planned))
+    check_ready(models, access)
+    with job_of_calls(inside(stem.parent, stem.name + SIDE_CALLS), setup) as job:
+        run = job.journal.run
+        if access.budget is None:
+            check_ready(models, access := replace(access, budget=stored_access(run).budget))
+        expected = estimate(planned, access)
+        job.connect(access, run.calls, expected["usd_high"])
+        record_access(job.journal, access)
+        cap = setup.rules.settings.replies.max_tokens
+        last = {key: calls[-1] for key, calls in run.calls_by_key.items()}
+        if lost := [
+            key for key, call in last.items() if call.finish == "cut_off" and call.applied.get("max_tokens", 0) < cap
+        ]:
+            job.journal.append(Withdrawn(lost))  # the cap has risen since, so they are asked afresh
+        if announce:
+            announce(expected)
+        result = job.wait(work(job))
+        job.require_answers()
+        return result, totals([call for call in run.calls if call.model in models]) | doubtful(job.folder)

@@ -15,13 +15,14 @@ from agirace.game.loop import simulate, without_waiting
 from agirace.game.questions import Question
 from agirace.game.results import year_result
 from agirace.game.setup import Cast, Setup
+from agirace.models.calls import Access
 from agirace.rules.records import Answer, Assessment, Letter, NoAnswer, Proposal, ValueVote, Vote, YearRecord
 from agirace.rules.scoring import dominant_winner
 from agirace.rules.views import MacroView
 from agirace.runs import poc_files
 from agirace.runs.configure import configure
 from agirace.runs.options import Layer
-from agirace.runs.playing import RUNS, play
+from agirace.runs.playing import RUNS, job_for, play
 from agirace.runs.replaying import Recomputed, differences
 from agirace.seats.replies import read_proposal
 from agirace.seats.reply_json import Unreadable, number, text, truth, whole
@@ -63,7 +64,7 @@ def import_log(
         found += [Diverged(played[-1].year, each) for each in _winner_differences(log, setup, played[-1])]
     entries: list[Entry] = [header_for(setup.as_data()), *found[:1]]
     with Journal.create(Path(out) if out else new_folder(RUNS, name), setup, entries) as journal:
-        without_waiting(play(journal, None, seats=seats))
+        without_waiting(play(job_for(journal, Access()), seats=seats))
     return Recomputed(journal.run, found[0].difference if found else None)
 
 

@@ -13,17 +13,17 @@ from agirace.game.entries import Entry, Started, Stopped
 from agirace.game.journal import Journal, header_for, new_folder, now
 from agirace.game.loop import advance, without_waiting
 from agirace.game.questions import Seat
-from agirace.game.run import Run
+from agirace.game.run import SIDE_CALLS, Run
 from agirace.game.setup import Setup
 from agirace.models.calls import Access
-from agirace.models.gateway import Gateway
 from agirace.models.keys import check_ready
+from agirace.models.prices import price
 from agirace.rules.settings import REPLY_LIMITS
-from agirace.runs.configure import access_from, recast
-from agirace.runs.job import Job
+from agirace.runs.configure import access_from, recast, trusted
+from agirace.runs.estimate import estimate, planned_calls
+from agirace.runs.job import Job, paying_folder, spent_on
 from agirace.runs.options import Layer
-from agirace.runs.spending import gateway_for, spent_on
-from agirace.runs.waiting import INTERRUPTED, wait_for
+from agirace.runs.waiting import INTERRUPTED
 from agirace.seats.seating import HUMAN, models_in, seats_for
 
 RUNS: Path = Path("runs")
@@ -47,7 +47,7 @@ def start(setup: Setup, access: Access, out: str | Path | None = None, entries: 
 
 
 def stored_access(run: Run) -> Access:
-    return convert(run.starts[-1].access | {"address_given": False}, Access) if run.starts else Access()
+    return trusted(convert(run.starts[-1].access, Access)) if run.starts else Access()
 
 
 def take_up(directory: str | Path, layer: Layer) -> tuple[Journal, Access]:
@@ -57,6 +57,8 @@ def take_up(directory: str | Path, layer: Layer) -> tuple[Journal, Access]:
     ]
     if fixed or layer.options.settings.keys() - REPLY_LIMITS:
         raise BadInput(f"resume keeps a run's {fixed[0] if fixed else 'settings'}. To change that, fork it.")
+    if Path(directory).name.endswith(SIDE_CALLS):
+        raise BadInput(f"{directory}: holds the calls of an audit, an elicitation or a draft. Give that command again.")
     journal = Journal.reopen(Path(directory))
     run = journal.run
     try:
@@ -67,37 +69,52 @@ def take_up(directory: str | Path, layer: Layer) -> tuple[Journal, Access]:
             setup, access = recast(layer, run.setup, access)
             check_playable(setup, access)
             spent_on(run.own_calls, access)  # so that a budget which cannot be kept is never stored
-            begin_sitting(journal, access)
-            if setup.cast != run.setup.cast:
-                journal.change(setup, "cast")
-            elif setup.rules.settings.replies != run.setup.rules.settings.replies:
-                journal.change(setup, "reply limits")
+            record_access(journal, access)
+            amend(journal, setup)
     except BaseException:
         journal.close()
         raise
     return journal, access
 
 
-def begin_sitting(journal: Journal, access: Access) -> None:
+def amend(journal: Journal, setup: Setup) -> None:
+    """Record a new cast or new reply limits, if `setup` has them."""
+    if setup.cast != journal.run.setup.cast:
+        journal.change(setup, "cast")
+    elif setup.rules.settings.replies != journal.run.setup.rules.settings.replies:
+        journal.change(setup, "reply limits")
+
+
+def job_for(journal: Journal, access: Access) -> Job:
+    """The job of one run, whose journal holds its folder."""
+    run = journal.run
+    job = Job(paying_folder(run.directory)).within(journal)
+    if not (models := models_in(run.setup.cast)):
+        return job
+    priced = all(price(spec, 1, 1, stated=access.prices) is not None for spec in models)
+    most = estimate(planned_calls(run.setup, run.years), access)["usd_high"] if priced else None
+    return job.connect(access, run.own_calls, most)
+
+
+def record_access(journal: Journal, access: Access) -> None:
     journal.append(Started(now(), asdict(access)))
 
 
-async def play(
-    journal: Journal, gateway: Gateway | None, *, until: int | None = None, seats: Mapping[str, Seat] | None = None
-) -> None:
+async def play(job: Job, *, until: int | None = None, seats: Mapping[str, Seat] | None = None) -> None:
     """Play to the end, or up to but not including the year `until`. A pause is recorded, not raised.
 
-    With only scripts seated and no gateway this never waits, so `without_waiting` can drive it.
+    With only scripts seated this never waits, so `without_waiting` can drive it.
     """
-    run = journal.run
+    journal, run = job.journal, job.journal.run
+    paid = models_in(run.setup.cast)
     try:
-        seated = seats_for(run.setup, gateway and Job(gateway, journal), seats)
+        seated = seats_for(run.setup, job, seats)
         while not run.finished and (until is None or run.next_year < until):
             await advance(journal, seated)
-            if gateway:
+            if paid:
                 journal.flush()
         journal.flush()
-        if gateway:
+        if paid:
             await asyncio.to_thread(journal.sync)
     except (Paused, asyncio.CancelledError, KeyboardInterrupt) as stop:
         if not journal.is_written:
@@ -110,18 +127,8 @@ async def play(
 
 def play_out(journal: Journal, access: Access) -> Run:
     """Play from ordinary code, then close the journal."""
-    run = journal.run
     with journal:
-        if run.finished:
-            return run
-        if not models_in(run.setup.cast):
-            without_waiting(play(journal, None))
-            return run
-        gateway = gateway_for(run, access)
-
-        async def connected() -> None:
-            async with gateway:
-                await play(journal, gateway)
-
-        wait_for(connected(), gateway.stop)
-    return run
+        if not journal.run.finished:
+            job = job_for(journal, access)
+            (job.wait if models_in(journal.run.setup.cast) else without_waiting)(play(job))
+    return journal.run

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Unpack, overload
 from agirace.errors import BadInput, require_extra, suggest
 from agirace.models.calls import ACCESS_OPTIONS
 from agirace.rules.scenario import Scenario
+from agirace.rules.settings import REPLY_LIMITS
 from agirace.runs.casts import PANEL
 from agirace.runs.configure import configure
 from agirace.runs.consulting import consult
@@ -125,18 +126,16 @@ def _draft(
         )
     drafter = drafters.pop()
     jurors = list(filter(is_model, setup.cast.jurors)) or [drafter] * PANEL
-    expected = estimate(drafting.planned_calls(setup, articles, drafter, jurors), access)
+    planned = drafting.planned_calls(setup, articles, drafter, jurors)
     if plan:
-        return expected
-    if announce:
-        announce(expected)
+        return estimate(planned, access)
     candidates, usage = consult(
         stem,
         setup,
         access,
-        [drafter, *jurors],
-        lambda consultant: drafting.Drafter(setup, drafter, jurors, consultant).candidates(articles),
-        expected["usd_high"],
+        planned,
+        lambda job: drafting.Drafter(setup, drafter, jurors, job).candidates(articles),
+        announce,
     )
     kept = drafting.select(candidates, own.min_plausibility, own.events)
     scenario = drafting.scenario_of(kept, name[:200], setup.rules.world.name, drafter, jurors)
@@ -179,12 +178,14 @@ def open_search(directory: Place) -> Search:
 
 
 def resume_search(directory: Place, *, progress: Callable[[str], None] = lambda _: None, **options: Any) -> Search:
-    """Go on with a stored search. Only the means of access, such as `budget`, may change."""
+    """Go on with a stored search. Only the means of access, such as `budget`, and the reply limits may change."""
     require_extra("shocks")
     from agirace.shocks import searching
 
-    if fixed := [key for key, value in options.items() if value is not None and key not in ACCESS_OPTIONS]:
+    layer = Layer.of(options)
+    given = [*layer.options.model_dump(exclude_none=True, exclude={"settings"}), *layer.options.settings]
+    if fixed := [key for key in given if key not in (*ACCESS_OPTIONS, *REPLY_LIMITS)]:
         raise BadInput(f"resume keeps a search's {fixed[0]}. To change that, start another search.")
     search = Search.open(directory)
-    search.record.access = searching.access_in(Layer.of(options))
+    search.record.access = searching.access_in(layer) | {"settings": layer.options.settings}
     return searching.carry_on(search, progress)

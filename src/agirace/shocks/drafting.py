@@ -12,8 +12,8 @@ from agirace.game.setup import Setup
 from agirace.rules.names import Names
 from agirace.rules.records import NoAnswer
 from agirace.rules.scenario import Scenario
-from agirace.runs.consulting import Consultant
 from agirace.runs.estimate import PlannedCall, planned
+from agirace.runs.job import Job
 from agirace.seats import reply_json
 from agirace.shocks.bounds import figures_of, kind_of, sized_shift
 from agirace.shocks.draft_prompts import (
@@ -78,7 +78,7 @@ class Drafter:
     setup: Setup
     drafter: str
     jurors: list[str]
-    consultant: Consultant
+    job: Job
 
     async def candidates(self, articles: Sequence[Article]) -> list[Candidate]:
         drafted = await gather_all(self._draft(number, each) for number, each in enumerate(portions(articles), 1))
@@ -87,7 +87,7 @@ class Drafter:
     async def _draft(self, number: int, passages: list[Passage]) -> list[Candidate]:
         label = f"{self.setup.seed}/draft/{number}"
         prompt = drafting_prompt(self.setup, passages, self.drafter)
-        events = await self.consultant.ask(self.drafter, label, prompt, _read_events)
+        events = await self.job.sample(self.drafter, label, prompt, _read_events)
         if isinstance(events, NoAnswer):
             name = f"All that follows “{passages[0].text[:60]}”"
             return [Candidate(name, dropped=f"The model's answer was {events.why}. {events.reasoning}")]
@@ -104,7 +104,7 @@ class Drafter:
     async def _rate(self, label: str, candidate: Candidate) -> None:
         prompt = rating_prompt(self.setup.rules, candidate.event, candidate.quote)
         answers = await gather_all(
-            self.consultant.ask(spec, f"{label}/juror{seat}", prompt, _read_rating)
+            self.job.sample(spec, f"{label}/juror{seat}", prompt, _read_rating)
             for seat, spec in enumerate(self.jurors, 1)
         )
         for spec, answer in zip(self.jurors, answers, strict=True):

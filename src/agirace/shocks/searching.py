@@ -13,10 +13,11 @@ from msgspec.structs import replace
 from agirace.analysis.design import MAX_GAMES, SEEDS_PER_STUDY
 from agirace.analysis.statistics import mean_of
 from agirace.errors import BadInput, Paused
-from agirace.game.journal import SEARCH_FILE, lock
+from agirace.game.journal import SEARCH_FILE
 from agirace.game.setup import Cast, Setup
-from agirace.models.calls import ACCESS_OPTIONS
-from agirace.runs.configure import configure
+from agirace.models.calls import ACCESS_OPTIONS, Access
+from agirace.runs.configure import configure, trusted
+from agirace.runs.job import Job
 from agirace.runs.options import Layer
 from agirace.runs.playing import RUNS, check_playable
 from agirace.saving import DRAFT, write_new
@@ -56,8 +57,13 @@ def prepare(plan: OptionsForm, options: dict[str, Any]) -> Record:
         "years": setup.years,
         "seed": setup.seed,
     }
-    # Through JSON, so that it equals what an earlier sitting stored.
-    return Record(msgspec.json.decode(msgspec.json.encode(game)), plan.model_dump(), access_in(layer))
+    # Through JSON, so that it equals what an earlier command stored.
+    return Record(
+        msgspec.json.decode(msgspec.json.encode(game)),
+        plan.model_dump(),
+        access_in(layer),
+        signatures=access.signatures,
+    )
 
 
 def access_in(layer: Layer) -> dict[str, Any]:
@@ -87,41 +93,41 @@ def begin(record: Record, out: str | Path | None, progress: Progress) -> Search:
 
 
 def carry_on(asked: Search, progress: Progress) -> Search:
-    """Do what is missing. Of a search that is already stored, only the means of access are taken from `asked`."""
+    """Do what is missing. Of a search that is already stored, `asked` gives only the access and reply limits."""
     directory, begun = asked.directory, (asked.directory / SEARCH_FILE).is_file()
-    sitting = _SearchRunner(Search.open(directory) if begun else asked, asked.record.access, progress)
-    if sitting.record.finished:
-        return sitting.search
-    sitting.check()
-    try:
-        directory.mkdir(parents=True, exist_ok=True)
-        held = lock(directory)
-    except OSError as error:
-        raise BadInput(f"{directory}: cannot be written ({error.strerror}). Choose another --out.") from None
-    try:
-        sitting.run()
-    except OSError as error:
-        raise Paused(
-            f"{error.filename or directory} cannot be written ({error.strerror}). Fix that, then resume."
-        ) from None
-    finally:
-        held.release()
-    return sitting.search
+    runner = _SearchRunner(Search.open(directory) if begun else asked, asked.record, progress)
+    if not runner.record.finished:
+        runner.check()
+        try:
+            with Job.hold(directory):
+                runner.run()
+        except OSError as error:
+            place = error.filename or directory
+            raise Paused(f"{place} cannot be written ({error.strerror}). Fix that, then resume.") from None
+    return runner.search
 
 
 class _SearchRunner:
-    def __init__(self, search: Search, access: dict[str, Any], progress: Progress) -> None:
+    def __init__(self, search: Search, asked: Record, progress: Progress) -> None:
         self.search, self.record, self._progress = search, search.record, progress
-        self.record.access |= access
-        self._given = access
+        self._given = access = asked.access
+        self.record.access |= {key: value for key, value in access.items() if key != "settings"}
+        self.record.limits |= access.get("settings", {})
+        self.record.signatures = tuple(dict.fromkeys(self.record.signatures + asked.signatures))
+        cast = self.record.game["cast"]
+        stated = {spec: (each["input"], each["output"]) for spec, each in cast["prices"].items()}
+        prices = trusted(Access(prices=stated, signatures=self.record.signatures)).prices
+        self._cast = cast | {"prices": {spec: cast["prices"][spec] for spec in prices}}
         self._plan = plan = SearchForm.read(self.record.plan, SEARCH_FILE)
-        self._asked, self._access = configure(
-            [Layer.of(self.record.game | self.record.access, SEARCH_FILE), Layer.of(access)]
-        )
+        self._asked, self._access = configure([Layer.of(self._game(self._cast), SEARCH_FILE), Layer.of(access)])
         labs = {lab: plan.script if is_model(spec) else spec for lab, spec in self._asked.cast.labs.items()}
         jurors = ["scripted:rubric" if is_model(spec) else spec for spec in self._asked.cast.jurors]
         self._setup: Setup = replace(self._asked, cast=Cast(labs, jurors), makers={})
         self._harm = objectives()[plan.outcome].harm
+
+    def _game(self, cast: Any) -> dict[str, Any]:
+        game = self.record.game
+        return game | self.record.access | {"cast": cast, "settings": game["settings"] | self.record.limits}
 
     def check(self) -> None:
         check_playable(self._asked, self._access)
@@ -176,7 +182,7 @@ class _SearchRunner:
 
     def _study(self, folder: str, cast: Any, arms: list[str], replicates: int, access: dict[str, Any]) -> Study:
         scenarios = {arm: scenario_with(self._setup, self.search.finalists[arm], arm) for arm in arms}
-        game = self.record.game | self.record.access | {"cast": cast}
+        game = self._game(cast)
         played = confirming.play(
             self.search.directory / folder, game, scenarios, self._plan.outcome, replicates, access
         )
@@ -204,7 +210,7 @@ class _SearchRunner:
             f"with scripted seats. On fresh seeds its damage was {verdict}."
         )
         path = self.search.directory / "scenarios" / f"{name}.yaml"
-        path.unlink(missing_ok=True)  # only a sitting that was killed just here can have left one
+        path.unlink(missing_ok=True)  # only a search that was killed just here can have left one
         write_new(path, scenario_with(setup, design, name, description))
         searched = max(damage for tried, damage in self.record.trials if set(design) <= set(tried))
         return {
@@ -223,7 +229,7 @@ class _SearchRunner:
             self.record.on_models = {"notes": ["No finalist was confirmed on scripts, so no model was called."]}
             return
         self._progress(f"Measuring the finalists on {', '.join(models)}")
-        played = self._study("models", self.record.game["cast"], arms, self._plan.model_replicates, self._given)
+        played = self._study("models", self._cast, arms, self._plan.model_replicates, self._given)
         about = {"players": played.players, "scripted": played.scripted, "usage": played.to_json()["usage"]}
         # Games that a budget cut short are no fair sample, so a paused study gives no figures.
         self.record.on_models = about | ({} if played.pause_reason else confirming.effects(played, self._harm))

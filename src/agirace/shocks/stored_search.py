@@ -36,6 +36,8 @@ class Record(Struct):
     on_models: dict[str, Any] | None = None
     finished: bool = False
     pause_reason: str | None = None
+    limits: dict[str, Any] = {}  # reply limits given on resuming
+    signatures: tuple[str, ...] = ()  # of the prices that this user stated
 
 
 @dataclass(repr=False)

@@ -96,6 +96,6 @@ def _swap(design: Design, labs: Mapping[str, str], jurors: Mapping[str, str]) ->
 
 def _configured(design: Design, arm: Arm, layer: Layer, keys: tuple[str, ...] = ("cast", "makers")) -> Arm:
     setup, access = recast(layer, arm.playable, design.access)
-    design.access = replace(design.access, prices=access.prices)
+    design.access = replace(design.access, prices=access.prices, signatures=access.signatures)
     data = setup.as_data()
     return Arm(arm.levels, arm.setup | {key: data[key] for key in keys}, arm.parent, arm.shared_years)

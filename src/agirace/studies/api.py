@@ -5,30 +5,29 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace as replace_access
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Unpack, overload
+from typing import Annotated, Any, Literal, Unpack, overload
 
 from msgspec.structs import replace as replace_fields
 
 from agirace.analysis.design import Design, Game
 from agirace.analysis.study import Study
-from agirace.analysis.summaries import read_summaries, spent_in
+from agirace.analysis.summaries import bills_in, read_summaries
 from agirace.errors import BadInput, require_extra
-from agirace.game.journal import STUDY_FILE, Journal, lock, new_folder
+from agirace.game.journal import STUDY_FILE, Journal, new_folder
 from agirace.game.journal_file import has_journal
 from agirace.game.setup import Cast
 from agirace.models.calls import Access
+from agirace.runs.configure import trusted
+from agirace.runs.job import Job, spent_on
 from agirace.runs.options import COMMAND_LINE, BatchOption, GameOptions, Layer
 from agirace.runs.playing import RUNS, check_playable, play_out
-from agirace.runs.spending import open_ledger
+from agirace.runs.workers import Pool
 from agirace.seats.seating import is_model
 from agirace.studies import amending, own_outcomes, planning
 from agirace.studies.designing import Pairs, design_study, model_pairs
 from agirace.studies.runner import WRITER, StudyRunner, Watch
 from agirace.studies.study_file import StudyFile
 from agirace.verbs import Argument, Option, Place, Plan, verb
-
-if TYPE_CHECKING:
-    from agirace.studies.cluster import Cluster
 
 __all__ = ["Study", "measure", "open_study", "resume_study", "study"]
 
@@ -70,12 +69,12 @@ def study(file: StudySource, *, plan: Plan = False, **options: Unpack[StudyOptio
         return planning.plan(design)
     _try_out(design, functions)
     with ExitStack() as held:
-        cluster = _ready(Path(out) if out else RUNS, design, dask, held)
+        pool = _ready(Path(out) if out else RUNS, design, dask, held)
         directory = Path(out) if out else new_folder(RUNS, design.name)
-        _hold(directory, held)
+        job = held.enter_context(Job.hold(directory))
         if has_journal(directory) or (directory / STUDY_FILE).exists() or (directory / "games").exists():
             raise BadInput(f"{directory}: already holds a run or a study. Resume it, or choose another --out.")
-        return StudyRunner(directory, design, cluster, watcher and watcher(directory, design)).play(functions)
+        return StudyRunner(job, design, pool, watcher and watcher(directory, design)).play(functions)
 
 
 def open_study(directory: Place) -> Study:
@@ -94,24 +93,25 @@ def resume_study(
     """Play what is missing. `replace` puts one model in place of another, in every arm and seat."""
     require_extra("analysis")
     directory = Path(directory)
-    with ExitStack() as held:
-        stored = _take_up(directory, held)
+    with _take_up(directory) as (job, stored):
         design = stored.design
         amending.amend(design, Layer.of(options), replicates, model_pairs(replace, "--replace"))
-        spent_in(stored.summaries.values(), design.access)  # so that a budget which cannot be kept is never stored
-        del stored  # the sitting reads the summaries anew
-        cluster = _ready(directory, design, dask, held) if design.finished < design.size else None
+        spent_on(
+            bills_in(stored.summaries.values()), design.access
+        )  # so that a budget which cannot be kept is never stored
+        del stored.summaries  # the runner reads them anew
+        pool = _ready(directory, design, dask, job.closing) if design.finished < design.size else Pool()
         functions = own_outcomes.unchanged_functions(design)
-        return StudyRunner(directory, design, cluster, watcher and watcher(directory, design)).play(functions)
+        return StudyRunner(job, design, pool, watcher and watcher(directory, design)).play(functions)
 
 
 @contextmanager
 def paying_for_a_game(directory: Path, budget: float | None) -> Iterator[float | None]:
     """Hold a study while one of its games is played by itself, and give the cap on the whole of it."""
-    with ExitStack() as held:
-        stored = _take_up(directory, held)
-        access = stored.design.access if budget is None else replace_access(stored.design.access, budget=budget)
-        open_ledger(directory, spent_in(stored.summaries.values(), access))
+    with _take_up(directory) as (job, stored):
+        access = trusted(stored.design.access)
+        access = access if budget is None else replace_access(access, budget=budget)
+        job.connect(access, bills_in(stored.summaries.values()))
         yield access.budget
 
 
@@ -123,8 +123,8 @@ def measure(
     """Add outcomes to a stored study, by name or as functions of a Run. No game is played."""
     require_extra("analysis")
     directory = Path(directory)
-    with ExitStack() as held:
-        design = _take_up(directory, held).design
+    with _take_up(directory) as (_, stored):
+        design = stored.design
         written = StudyFile.read({"outcomes": list(outcomes)}, COMMAND_LINE).outcomes
         names, own = own_outcomes.read_outcomes(written, [arm.playable for arm in design.arms], Path(), COMMAND_LINE)
         if added := [name for name in names if name not in design.outcomes]:
@@ -140,28 +140,20 @@ def measure(
     return Study(directory, design)
 
 
-def _take_up(directory: Path, held: ExitStack) -> Study:
-    if (directory / STUDY_FILE).is_file():
-        _hold(directory, held)
-    stored = Study(directory)
-    stored.design.finished = stored.finished
-    return stored
+@contextmanager
+def _take_up(directory: Path) -> Iterator[tuple[Job, Study]]:
+    with Job.hold(directory) if (directory / STUDY_FILE).is_file() else Job(directory) as job:
+        stored = Study(directory)
+        stored.design.finished = stored.finished
+        yield job, stored
 
 
-def _hold(directory: Path, held: ExitStack) -> None:
-    try:
-        directory.mkdir(parents=True, exist_ok=True)
-        held.callback(lock(directory).release)
-    except OSError as error:
-        raise BadInput(f"{directory}: cannot be written ({error.strerror}). Choose another folder.") from None
-
-
-def _ready(directory: Path, design: Design, dask: str | None, held: ExitStack) -> Cluster | None:
+def _ready(directory: Path, design: Design, dask: str | None, held: ExitStack) -> Pool:
     """Refuse what would stop the games. On a cluster it is the workers that need the keys."""
     specs = [spec for spec in design.players if not (dask and is_model(spec))]
     check_playable(replace_fields(design.arms[0].playable, cast=Cast({}, specs)), design.access)
     if dask is None:
-        return None
+        return Pool()
     require_extra("dask")
     from agirace.studies.cluster import Cluster
 

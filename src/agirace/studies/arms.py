@@ -32,20 +32,20 @@ def cross(
     """Every combination of levels, the last factor changing fastest. `given` holds the command's options."""
     check_arms(prod(map(len, factors.values())), source)
     _refuse_overlaps(factors, given, source)
-    arms, prices = [], dict[str, tuple[float, float]]()
+    arms, prices, signatures = [], dict[str, tuple[float, float]](), set[str]()
     for levels in product(*factors.values()):
         setup, access = configure(_layers(game, given, levels))
         for level in levels:
             if level.older is not None:
                 setup = _with_older(setup, older or level.older, level.layer.source)
         arms.append(({name: level.label for name, level in zip(factors, levels, strict=True)}, setup))
-        prices |= access.prices
+        prices, signatures = prices | dict(access.prices), signatures | set(access.signatures)
     _refuse_idle_levels(list(factors), arms, source)
     for name, levels_of_one in factors.items():
         for option in ("temperature", "thinking"):
             if any(key.endswith(f"replies.{option}") for level in levels_of_one for key in level.keys):
                 wait_for(refuse_ignored(option, [setup for _, setup in arms], f"{source}: factors.{name}"))
-    return arms, replace_access(access, prices=prices)
+    return arms, replace_access(access, prices=prices, signatures=tuple(sorted(signatures)))
 
 
 def check_arms(count: int, source: str) -> None:

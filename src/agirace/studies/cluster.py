@@ -1,9 +1,10 @@
-"""Shares on a Dask cluster. Workers write the journals themselves, so a worker's death loses no stored reply."""
+"""A pool of Dask workers. They write the journals themselves, so a worker's death loses no stored reply."""
 
 import asyncio
 import os
+import pickle
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,20 +14,18 @@ from distributed.comm.addressing import get_address_host
 
 from agirace import __version__
 from agirace.analysis.design import Design
-from agirace.errors import BadInput
+from agirace.errors import BadInput, Paused
 from agirace.models.calls import Access
 from agirace.models.keys import check_ready
 from agirace.runs.waiting import INTERRUPTED
-from agirace.runs.workers import install, plugins
+from agirace.runs.workers import TICK, Pool, Task, ToldToStop, install, plugins
 from agirace.seats.seating import is_model
-from agirace.studies.shard_runner import TICK, Stop, play_shard
-from agirace.studies.sharding import Shard
 
 _CONNECT_SECONDS = 10
 _RESTART_SECONDS = 60
 
 
-class Cluster:
+class Cluster(Pool):
     def __init__(self, address: str) -> None:
         self._address = address
         try:
@@ -60,27 +59,30 @@ class Cluster:
             if problem:
                 raise BadInput(f"--dask: the worker {worker}: {problem}")
 
-    async def play(self, shards: Sequence[Shard], told_to_stop: Callable[[], str | None]) -> list[Stop | None]:
+    def size(self, useful: int) -> int:
+        return max(1, len(self.workers))
+
+    async def run(self, tasks: Sequence[Task], told_to_stop: ToldToStop) -> list[Paused | None]:
         """Dask gives a dead worker's shard to another, which goes on from the journals."""
         futures = [
             self._client.submit(
-                _play, msgspec.json.encode(shard), plugins(), workers=[worker], allow_other_workers=True, pure=False
+                _play, pickle.dumps(task), plugins(), workers=[worker], allow_other_workers=True, pure=False
             )
-            for shard, worker in zip(shards, self.workers * len(shards), strict=False)
+            for task, worker in zip(tasks, self.workers * len(tasks), strict=False)
         ]
         staffed = time.monotonic()
         try:
             while not all(future.done() for future in futures):
                 await asyncio.sleep(TICK)
                 if reason := told_to_stop():
-                    return [Stop(reason)]
+                    return [Paused(reason)]
                 if self.workers:
                     staffed = time.monotonic()
                 elif time.monotonic() - staffed > _RESTART_SECONDS:
-                    return [Stop("The cluster has no workers left. Start some, then resume.")]
+                    return [Paused("The cluster has no workers left. Start some, then resume.")]
             return [future.result() for future in futures]
         except Exception as error:
-            return [Stop(f"The cluster failed ({type(error).__name__}: {error}). Resume to go on.")]
+            return [Paused(f"The cluster failed ({type(error).__name__}: {error}). Resume to go on.")]
         finally:
             for future in futures:
                 future.release()
@@ -98,7 +100,7 @@ def _problem(version: str, probe: str, models: list[str], access: bytes) -> str 
     return None
 
 
-def _play(shard: bytes, known: bytes | None) -> Stop | None:
+def _play(task: bytes, known: bytes | None) -> Paused | None:
     if known:
         install(known)
     tasks, key = get_worker().state.tasks, get_worker().get_current_task()
@@ -107,4 +109,5 @@ def _play(shard: bytes, known: bytes | None) -> Stop | None:
         """Dask lets a task run on after its client has released it or died, and only marks it."""
         return None if key in tasks and tasks[key].state != "cancelled" else INTERRUPTED
 
-    return asyncio.run(play_shard(msgspec.json.decode(shard, type=Shard), unwanted))
+    play: Task = pickle.loads(task)
+    return asyncio.run(play(unwanted))

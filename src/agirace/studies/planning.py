@@ -9,8 +9,9 @@ from agirace.analysis.summaries import Summariser
 from agirace.game.loop import simulate
 from agirace.game.run import is_scripted
 from agirace.runs.estimate import estimate, planned_calls
+from agirace.runs.workers import Pool
 from agirace.seats.seating import seats_for
-from agirace.studies.sharding import DEFAULT_CONCURRENCY, local_processes
+from agirace.studies.sharding import DEFAULT_CONCURRENCY, useful_processes
 
 SECONDS_PER_CALL = 20
 SECONDS_PER_BATCH = 3600
@@ -63,7 +64,10 @@ def _duration(design: Design, calls: int, years: int) -> dict[str, Any]:
         setup, started = design.setup_of(Game(1, 0)), time.process_time()
         played = simulate(setup, seats_for(setup))
         seconds = _STORING * (time.process_time() - started) * years / len(played)
-        return {"seconds": seconds / local_processes(design, design.size), "assumes": "this machine's speed"}
+        return {
+            "seconds": seconds / Pool().size(useful_processes(design, design.size)),
+            "assumes": "this machine's speed",
+        }
     trips = max(arm.setup["years"] * (3 + arm.setup["settings"]["negotiation"]["rounds"]) for arm in design.arms)
     if design.access.batch:
         return {

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from contextlib import AsyncExitStack, suppress
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,29 +15,26 @@ from agirace.analysis.summaries import Summariser, keep, read_summaries
 from agirace.errors import BadInput, Busy, Paused
 from agirace.game.dispatcher import gather_all
 from agirace.game.entries import Answered, Call, Entry, Played
-from agirace.game.journal import Journal, lock
+from agirace.game.journal import Journal
 from agirace.game.journal_file import journal_size
 from agirace.game.run import Run
-from agirace.ledger import Ledger
-from agirace.models.gateway import Gateway
 from agirace.models.limits import allow_open_files
 from agirace.rules.chance import shuffled
 from agirace.rules.records import NoAnswer
 from agirace.runs.forking import fork_entries
-from agirace.runs.playing import begin_sitting, play
-from agirace.runs.waiting import INTERRUPTED
-from agirace.runs.workers import released
+from agirace.runs.job import Job
+from agirace.runs.playing import amend, play, record_access
+from agirace.runs.workers import TICK, ToldToStop
 from agirace.saving import write_whole
 from agirace.studies.sharding import DEFAULT_CONCURRENCY, Shard
 
-TICK = 0.2
 MOST_GAMES = 2000  # in flight in one process; each holds two files and about a megabyte
 PROGRESS = "progress.json"
 _PAUSES_TOLERATED = 8
 
 
 class Progress(Struct):
-    """Of one shard, in this sitting."""
+    """Of one shard, since it started."""
 
     games: int = 0
     years: int = 0
@@ -46,52 +43,35 @@ class Progress(Struct):
     in_flight: int = 0
 
 
-class Stop(Struct):
-    """Why a shard ended early."""
-
-    reason: str
-    out_of_budget: bool = False
-
-
-async def play_shard(shard: Shard, told_to_stop: Callable[[], str | None]) -> Stop | None:
-    """Once told to stop, it waits for the calls in flight."""
+async def play_shard(shard: Shard, told_to_stop: ToldToStop) -> Paused | None:
+    """Returns why it ended early. Once told to stop, it waits for the calls in flight."""
     try:
-        async with AsyncExitStack() as closing:
-            shard.folder.mkdir(parents=True, exist_ok=True)
-            await hold(shard.folder, closing)
+        with await hold(shard.folder):
             if reason := told_to_stop():
-                return Stop(reason)
-            player = _ShardRunner(shard)
-            if player.gateway:
-                await closing.enter_async_context(player.gateway)
-            work = asyncio.create_task(player.play_all())
-            try:
-                while not (await asyncio.wait([work], timeout=TICK))[0]:
-                    if reason := told_to_stop():
-                        player.stop(reason)
-                    player.report()
-            finally:
-                work.cancel()
-                await asyncio.wait([work])
-                player.report()
-            work.result()
-            return (
-                Stop(player.stopped, bool(player.gateway and player.gateway.budget.reached)) if player.stopped else None
-            )
+                return Paused(reason)
+            runner = _ShardRunner(shard)
+            async with runner.job.gateway as gateway:
+                work = asyncio.create_task(runner.play_all())
+                try:
+                    while not (await asyncio.wait([work], timeout=TICK))[0]:
+                        if reason := told_to_stop():
+                            gateway.stop(reason)
+                        runner.report()
+                finally:
+                    work.cancel()
+                    await asyncio.wait([work])
+                    runner.report()
+                work.result()
+                return (gateway.budget.reached or Paused(gateway.stopped)) if gateway.stopped else None
     except (Paused, BadInput, OSError) as problem:
-        return Stop(str(problem))
+        return Paused(str(problem))
 
 
-def play_in_worker(shard: Shard) -> Stop | None:
-    return asyncio.run(play_shard(shard, lambda: INTERRUPTED if released.is_set() else None))
-
-
-async def hold(folder: Path, closing: AsyncExitStack) -> None:
+async def hold(folder: Path) -> Job:
     """Lock a shard's folder. A worker that has lost its parent holds it until its last replies are stored."""
     while True:
         with suppress(Busy):
-            closing.callback(lock(folder).release)
-            return
+            return Job.hold(folder)
         await asyncio.sleep(TICK)
 
 
@@ -100,7 +80,6 @@ class _ShardRunner:
         self._shard, self._directory = shard, Path(shard.directory)
         self._design = design = Design.load(self._directory)
         self._summarise, self._progress = Summariser(design), Progress()
-        self._reason: str | None = None
         self._pauses = 0
         # For each arm: by the number of years shared, the arms that continue from it.
         self._branches: list[dict[int, list[int]]] = [{} for _ in design.arms]
@@ -117,22 +96,12 @@ class _ShardRunner:
         self._held: dict[Game, set[str]] = {}
         replies = [arm.setup["settings"]["replies"] for arm in design.arms]
         self._varied = tuple(name for name in ("temperature", "thinking") if len({each[name] for each in replies}) > 1)
-        self.gateway = None
-        if design.paid:
-            ledger, batches = Ledger(self._directory), self._directory / "batches"
-            self.gateway = Gateway(shard.access, ledger, bound=shard.bound, batch_dir=batches)
-
-    @property
-    def stopped(self) -> str | None:
-        return self._reason or (self.gateway.stopped if self.gateway else None)
-
-    def stop(self, reason: str) -> None:
-        self._reason = self.stopped or reason
-        if self.gateway:
-            self.gateway.stop(reason)
+        self.job = Job(self._directory)
+        self.job.bound, self._paid = shard.bound, design.paid
+        self._gateway = self.job.connect(shard.access).gateway
 
     def report(self) -> None:
-        self._progress.in_flight = self.gateway.sending if self.gateway else 0
+        self._progress.in_flight = self._gateway.sending
         with suppress(OSError):
             write_whole(self._shard.folder / PROGRESS, msgspec.json.encode(self._progress))
 
@@ -140,7 +109,7 @@ class _ShardRunner:
         design, playing = self._design, set[asyncio.Task[None]]()
         roots = [str(place) for place, arm in enumerate(design.arms) if arm.parent is None]
         games_in_one = len(design.arms) / len(roots)
-        if self.gateway:
+        if self._paid:
             allow_open_files(
                 2 * (MOST_GAMES + len(design.arms)) + 4 * (self._shard.access.concurrency or DEFAULT_CONCURRENCY)
             )
@@ -155,7 +124,7 @@ class _ShardRunner:
             for replicate in self._shard.replicates:
                 for arm in shuffled(roots, design.seed_of(replicate), 0, "arms"):
                     await make_room(self._room)
-                    if not self.stopped:
+                    if not self._gateway.stopped:
                         playing.add(asyncio.create_task(self._play(Game(replicate, int(arm)))))
             await make_room(lambda: 0)
             for root in dict.fromkeys(map(self._root, filter(self._is_released, self._held))):
@@ -182,11 +151,11 @@ class _ShardRunner:
     def _room(self) -> float:
         """Games to have in flight: enough to fill the limit on calls, and no more than the budget can finish."""
         access, arms = self._shard.access, len(self._design.arms)
-        if not self.gateway:
+        if not self._paid:
             return 1
         games: float = MOST_GAMES if access.batch else (access.concurrency or DEFAULT_CONCURRENCY) / 2
         if access.budget is not None and self._shard.replicate_usd:
-            games = min(games, arms * (access.budget - self.gateway.budget.ledger.paid) / self._shard.replicate_usd)
+            games = min(games, arms * (access.budget - self._gateway.budget.ledger.paid) / self._shard.replicate_usd)
         return min(max(games, arms), MOST_GAMES)
 
     async def _play(self, game: Game, parent: Run | None = None) -> None:
@@ -200,24 +169,24 @@ class _ShardRunner:
         if game in self._finished:
             await gather_all(branch([arm for _, arms in branches for arm in arms], None))
             return
-        if self.stopped:
+        if self._gateway.stopped:
             return
         try:
             with self._open(game, parent) as journal:
                 run, first = journal.run, self._design.arms[game.arm].playable.first_year
                 for shared, arms in branches:
-                    await play(journal, self.gateway, until=first + shared)
+                    await play(self.job.within(journal), until=first + shared)
                     if not run.finished and len(run.years) < shared:
                         break
                     following += map(asyncio.create_task, branch(arms, run))
                     await asyncio.sleep(0)  # they copy the journal now, while it is short
                 else:
-                    await play(journal, self.gateway)
+                    await play(self.job.within(journal))
                 journal.compress()
             self._close(game, run, journal.is_written)
             await asyncio.gather(*following)
         except (Paused, BadInput) as problem:
-            self.stop(str(problem))
+            self._gateway.stop(str(problem))
             await asyncio.gather(*following)
         finally:
             for task in following:
@@ -227,19 +196,15 @@ class _ShardRunner:
         folder, arm = game.folder(self._directory), self._design.arms[game.arm]
         if game in self._begun:
             journal = Journal.reopen(folder)
-            cast = arm.playable.cast
-            if journal.run.setup.cast != cast:
-                journal.change(self._design.setup_of(game), "cast")
-            elif journal.run.setup.rules.settings.replies != self._design.setup_of(game).rules.settings.replies:
-                journal.change(self._design.setup_of(game), "reply limits")
+            amend(journal, self._design.setup_of(game))
         else:
             setup, entries = self._design.setup_of(game), list[Entry]()
             if arm.parent is not None:
                 parent = parent or Run.open(Game(game.replicate, arm.parent).folder(self._directory))
                 entries = fork_entries(parent, setup.first_year + min(arm.shared_years, len(parent.years)), setup)
-            journal = Journal.create(folder, setup, entries, locked=not self.gateway)
-        begin_sitting(journal, self._design.access)
-        journal.listener = partial(self._count, game) if self.gateway else None
+            journal = Journal.create(folder, setup, entries, locked=not self._paid)
+        record_access(journal, self._design.access)
+        journal.listener = partial(self._count, game) if self._paid else None
         journal.must_answer = partial(self._must_answer, game)
         self._begun.add(game)
         return journal
@@ -250,7 +215,9 @@ class _ShardRunner:
             self._progress.usd += entry.usd or 0.0
             for note in entry.not_applied:  # what a local server refuses is not known until it is asked
                 if note.startswith(self._varied) and note.endswith("not applied"):
-                    self.stop(f"{entry.model}: {note}, though the arms differ in it. Study a model that takes it.")
+                    self._gateway.stop(
+                        f"{entry.model}: {note}, though the arms differ in it. Study a model that takes it."
+                    )
         elif isinstance(entry, Answered) and not isinstance(entry.answer, NoAnswer):
             self._answered.add((game.arm, entry.answer.seat))
         elif isinstance(entry, Played):
@@ -258,11 +225,11 @@ class _ShardRunner:
 
     def _close(self, game: Game, run: Run, is_written: bool) -> None:
         if not is_written:
-            raise Paused(run.pause_reason)
+            raise Paused(run.pause_reason or "")
         keep(self._directory, str(self._shard.number), [self._summarise(game, run, journal_size(run.directory))])
         self._progress.games += bool(run.finished)
         if run.finished:
             self._finished.add(game)
         self._pauses += not (run.finished or self._is_released(game))
         if self._pauses > max(_PAUSES_TOLERATED, self._progress.games):  # most games fail, so more would waste money
-            self.stop(run.pause_reason or "")
+            self._gateway.stop(run.pause_reason or "")

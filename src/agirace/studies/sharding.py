@@ -9,7 +9,6 @@ from msgspec import Struct
 from agirace.analysis.design import Design, Game
 from agirace.analysis.summaries import Summary
 from agirace.models.calls import Access
-from agirace.runs.workers import plugins, usable_cores
 
 DEFAULT_CONCURRENCY = 256
 WORK = ".work"
@@ -33,15 +32,12 @@ class Shard(Struct):
         return Path(self.directory, WORK, str(self.number))
 
 
-def local_processes(design: Design, games: int) -> int:
+def useful_processes(design: Design, games: int) -> int:
     """As many as the work can keep busy."""
-    if not plugins():
-        return 1
-    cores = usable_cores()
     if design.paid:
-        return max(1, min(cores, min(design.access.concurrency or 0, 4 * games) // _CALLS_PER_PROCESS))
+        return min(design.access.concurrency or 0, 4 * games) // _CALLS_PER_PROCESS
     lab_years = sum(arm.setup["years"] * len(arm.setup["world"]["labs"]) for arm in design.arms) / len(design.arms)
-    return max(1, min(cores, int(games * lab_years) // _LAB_YEARS_PER_PROCESS))
+    return int(games * lab_years) // _LAB_YEARS_PER_PROCESS
 
 
 def divide(
@@ -59,7 +55,7 @@ def divide(
     calls = access.concurrency or DEFAULT_CONCURRENCY
     count = min(processes, len(replicates), calls if design.paid else processes)
     if count and design.paid and (access.batch or (directory / "batches").exists()):
-        count = 1  # waves are gathered across all games, and pending ones have one owner
+        count = 1  # batches are gathered across all games, and pending ones have one owner
     shards = []
     for number in range(count):
         limits = replace(access, concurrency=len(range(number, calls, count))) if count > 1 else access

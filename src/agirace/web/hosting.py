@@ -1,4 +1,4 @@
-"""The host's desk: the list of games, and one game watched live with its controls."""
+"""The host's pages: the list of games, and one game watched live with its controls."""
 
 from dataclasses import replace
 from typing import Any, Self
@@ -55,7 +55,7 @@ class _ReadyShock(Form):
 
 
 @router.get("")
-def desk(request: Request, lobby: Games) -> Response:
+def list_games(request: Request, lobby: Games) -> Response:
     states = filter(None, map(lobby.tokens.read, lobby.tokens.ids("hosted")))
     games = [state for state in states if has_journal(lobby.root / state.run)]
     return page(request, "host.html", games=games, section="host")

@@ -4,7 +4,6 @@ import asyncio
 import logging
 import time
 from collections import Counter
-from contextlib import nullcontext
 from hashlib import sha256
 from typing import Any, ClassVar
 
@@ -14,21 +13,18 @@ from agirace.errors import BadInput, Paused
 from agirace.game.journal import Journal
 from agirace.game.questions import Question, Seat
 from agirace.models.calls import Access
-from agirace.models.gateway import Gateway
 from agirace.rules.records import Answer
 from agirace.rules.scenario import Scenario
 from agirace.rules.views import LabView, lab_views
 from agirace.rules.year import Year
-from agirace.runs.job import Job
-from agirace.runs.playing import begin_sitting, check_playable, play, stored_access
-from agirace.runs.spending import gateway_for, spent_on
+from agirace.runs.job import Job, spent_on
+from agirace.runs.playing import check_playable, job_for, play, record_access, stored_access
 from agirace.seats.seating import HUMAN, is_model, models_in, seats_for
 from agirace.web.people import People
 from agirace.web.tokens import HOST, SCREEN, RoomState, TokenStore
 
 BY_HOST = "Paused by the host."
 BY_SHUTDOWN = "The server stopped, or nobody had the game open."
-_CATCH_UP_STEPS = 150  # of the event loop: more than a year takes with every round of talks and every revision
 _log = logging.getLogger("agirace.web")
 
 
@@ -47,8 +43,7 @@ class Room:
         self.news = asyncio.Event()  # set, and replaced, at every change
         self._saved = repr(state)
         self._task: asyncio.Task[None] | None = None
-        self._catching_up: asyncio.Task[None] | None = None
-        self._gateway: Gateway | None = None
+        self._job = Job(self.run.directory)
         self._opened: dict[int, tuple[Year, dict[str, LabView]]] = {}
         journal.listener = lambda _: self.announce()
         if self.run.finished:
@@ -56,7 +51,7 @@ class Room:
         elif state.paused_at is None and self.is_paid:
             self.pause("The server was restarted, and calls no model until you resume.")
         elif state.paused_at is None:
-            self._start()
+            self._task = asyncio.create_task(self._play())
 
     @property
     def is_paid(self) -> bool:
@@ -115,8 +110,8 @@ class Room:
 
     async def caught_up(self) -> None:
         """A game that is taken up first runs through its stored answers. Until then its open questions are unknown."""
-        if self._catching_up:
-            await asyncio.shield(self._catching_up)
+        while self.is_running and not self._waits_for_someone():
+            await self.news.wait()
 
     async def resume(self, access: Access | None = None) -> None:
         if self.is_paused and self._task:
@@ -126,17 +121,19 @@ class Room:
         access = access or self.access
         check_playable(self.run.setup, access, people=True)
         spent_on(self.run.own_calls, access)  # so that a cap which cannot be kept is never stored
-        begin_sitting(self.journal, access)
+        record_access(self.journal, access)
         self.access = access
         self.people.take_places(time.time() - paused_at)
         self.state.paused_at = self.problem = None
         self._changed()
-        self._start()
+        self._task = asyncio.create_task(self._play())
         await self.caught_up()
 
     def pause(self, reason: str = BY_HOST) -> None:
         if self.state.paused_at is None:
             self.state.paused_at, self.problem = time.time(), None if reason == BY_HOST else reason
+            if reached := self._job.gateway.budget.reached:
+                self.problem = f"{reached.cause} Resume with a higher spending cap."
         self._stop(reason)
         self._changed()
 
@@ -188,34 +185,21 @@ class Room:
     def _waits_for_someone(self) -> bool:
         return self.people.is_waiting or self.thinking.total() > 0
 
-    def _start(self) -> None:
-        async def catch_up() -> None:
-            for _ in range(_CATCH_UP_STEPS):
-                await asyncio.sleep(0)
-
-        self._task, self._catching_up = asyncio.create_task(self._play()), asyncio.create_task(catch_up())
-
     def _stop(self, reason: str) -> None:
         self.people.release(reason)
-        if self._gateway:
-            self._gateway.stop(reason)
+        self._job.gateway.stop(reason)
 
     async def _play(self) -> None:
         run = self.run
         try:
-            if self.is_paid:
-                self._gateway = gateway_for(run, self.access)
-            async with self._gateway or nullcontext():
-                seats = seats_for(
-                    run.setup,
-                    self._gateway and Job(self._gateway, self.journal),
-                    dict.fromkeys(self.persons, self.people),
-                )
+            self._job = job = job_for(self.journal, self.access)
+            async with job.gateway:
+                seats = seats_for(run.setup, job, dict.fromkeys(self.persons, self.people))
                 models = [seat for seat, spec in run.setup.cast.seats.items() if is_model(spec)]
                 seats |= {seat: _Watched(seats[seat], self) for seat in models}
                 while not (run.finished or self.is_paused or self.closed):
                     year, run.pause_reason = run.next_year, None
-                    await play(self.journal, self._gateway, until=year + 1, seats=seats)
+                    await play(job, until=year + 1, seats=seats)
                     if not (run.finished or self.closed) and (run.pause_reason or self.state.hold):
                         self.pause(run.pause_reason or BY_HOST)
                     await asyncio.sleep(0)  # a long game among scripts must not hold up the others
