@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
 import agirace
-from agirace.game.journal_file import JOURNAL, JOURNALS
+from agirace.game.journal_file import COMPRESSED, JOURNAL, read_journal
 from agirace.reports.assets import asset
 from benchmarks.harness import Figure, command, wide_world
 from tests.games import LOCAL_CAST, lively
@@ -94,10 +94,15 @@ def measure():
         with Loopback(lively) as server:
             modelled = agirace.run(out=folder / "modelled", cast=LOCAL_CAST, base_url=server.url).directory
         yield from _report("4 labs and 5 years, with every prompt", modelled)
-        scripted = [game.folder for game in study.games()][:RUNS]
-        for kind, sources, word in (("scripted", scripted, "compute"), ("loopback-model", [modelled] * RUNS, "note")):
+        games = [game.folder / COMPRESSED for game in study.games()][:RUNS]
+        for game in games:
+            game.with_name(JOURNAL).write_bytes(read_journal(game.parent))
+        for kind, sources, word in (
+            ("scripted", [game.with_name(JOURNAL) for game in games], "compute"),
+            ("compressed scripted", games, "compute"),
+            ("loopback-model", [modelled / JOURNAL] * RUNS, "note"),
+        ):
             for number, source in enumerate(sources):
                 (folder / kind / str(number)).mkdir(parents=True)
-                name = next(name for name in JOURNALS if (source / name).exists())
-                os.link(source / name, folder / kind / str(number) / name)
+                os.link(source, folder / kind / str(number) / source.name)
             yield from _visits(folder / kind, f"{RUNS:,} {kind} runs", _many_runs(RUNS // 2, word))

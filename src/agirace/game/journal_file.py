@@ -7,6 +7,7 @@ from compression import zstd
 from contextlib import suppress
 from functools import cache
 from hashlib import blake2b
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -78,7 +79,7 @@ def lines_of(content: bytes, kind: bytes) -> Iterator[bytes]:
 
 def read_entries(folder: Path, content: bytes | None = None, *, skip: Iterable[bytes] = ()) -> Iterator[Entry]:
     """Every whole line but the types to `skip`. A last line that was torn off is not yet part of the run."""
-    path, lines = folder / JOURNAL, (content or read_journal(folder)).split(b"\n")
+    path, lines = folder / JOURNAL, BytesIO(content or read_journal(folder)).readlines() or [b""]
     skipped = tuple(b'{"type":"%b"' % kind for kind in skip)
     number, texts, first_setup = 1, dict[bytes, bytes](), dict[str, Any]()
     request_part = cache(lambda name: msgspec.json.decode(texts[name]))
@@ -106,7 +107,7 @@ def read_entries(folder: Path, content: bytes | None = None, *, skip: Iterable[b
                 entry.setup = first_setup | entry.setup
             yield entry
     except (msgspec.DecodeError, UnicodeError, KeyError) as error:
-        if number < len(lines) or number == 1:
+        if lines[number - 1].endswith(b"\n") or number == 1:
             raise BadInput(f"{path}: line {number} is damaged ({error}). Restore the file from a copy.") from None
 
 

@@ -59,7 +59,9 @@ class Search:
         directory = index.root / row.path
         content = read_journal(directory)
         # Most runs lack the words altogether, and that shows without decoding them.
-        said = b"".join([*lines_of(content, b"played"), *lines_of(content, ANSWER_TEXT)])
+        said = b"".join(lines_of(content, b"played"))
+        if b"$" in said:  # it may refer to texts that are stored apart
+            said = b"".join([said, *lines_of(content, ANSWER_TEXT)])
         lowered = said.lower() if self._ascii else said.decode().lower().encode()
         if not all(term in lowered for term in self._as_stored):
             return
