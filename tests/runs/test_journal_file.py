@@ -9,8 +9,10 @@ import agirace
 from agirace.errors import BadInput
 from agirace.game.entries import Answered
 from agirace.game.journal import Journal
+from agirace.game.journal_file import read_journal
 from agirace.game.run import Run
 from agirace.rules.records import Letter, Proposal
+from agirace.seats.scripted import LAB_SCRIPTS, LabScript
 from agirace.web.explore.run_index import RunIndex
 from agirace.web.explore.search import Search
 from tests.games import LOCAL_CAST, setup_of
@@ -48,6 +50,21 @@ def test_text_that_looks_like_a_reference_stays_text():
         for attempt, answer in enumerate(answers):
             journal.append(Answered(f"2026/propose/openai//{attempt}", answer))
     assert [*Run.open("run", answers=True).answers.values()] == answers
+
+
+def test_a_memory_is_stored_once_and_outlasts_compression_and_a_fork(monkeypatch):
+    notes = "Remember this. " * 20
+
+    class Diarist(LabScript):
+        def decide(self, view, plan):
+            plan.memory |= {"notes": notes, "years": plan.memory.get("years", 0) + 1}
+
+    monkeypatch.setitem(LAB_SCRIPTS, "diarist", Diarist)
+    study = agirace.study(STUDY | {"game": {"model": "scripted:diarist"}, "replicates": 1}, out="study")
+    for game in study.games():
+        assert read_journal(game.folder).count(notes.encode()) == 1
+        assert Run.open(game.folder, answers=True).memory["openai"] == {"notes": notes, "years": 5}
+    assert agirace.fork(game.folder, 2028, years=6).memory["openai"] == {"notes": notes, "years": 6}
 
 
 def test_a_studys_finished_games_are_small_and_open_everywhere():

@@ -15,6 +15,7 @@ import agirace
 from agirace.game.journal_file import read_journal
 from agirace.game.rule_changes import changed_rules
 from agirace.game.run import Run, find_runs
+from agirace.rules.actions import Action
 from tests.games import lively, setup_of
 from tests.loopback import Loopback
 from tests.stored.test_format_1 import assert_holds
@@ -84,6 +85,15 @@ def test_a_fork_says_from_which_year_this_version_played():
 def test_no_rule_touches_scripts_or_a_game_of_this_version():
     assert changed_rules("0.1.0", "0.2.0", [setup_of(world="extended")]) == []
     assert changed_rules("0.2.0", "0.2.0", [setup_of(model="local:m")]) == []
+
+
+def test_a_plug_ins_action_is_touched_by_the_rule_on_attacks(monkeypatch):
+    class Poach(Action, frozen=True):
+        action_type = "poach"
+
+    setup = setup_of()
+    monkeypatch.setitem(setup.rules.actions, "poach", Poach)
+    assert ["plug-in" in rule for rule in changed_rules("0.1.0", "0.2.0", [setup])] == [True]
 
 
 def test_a_paused_study_reports_its_earlier_games_apart(cli):

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from math import fsum
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -157,14 +158,7 @@ def usage(summaries: Iterable[Summary]) -> dict[str, Any]:
 
 
 def _added(parts: list[dict[str, Any]]) -> dict[str, Any]:
-    total: dict[str, Any] = {}
-    for name in ("calls", "input_tokens", "output_tokens", "cached_tokens"):
-        total[name] = sum(part[name] for part in parts)
-    total["cached_share"] = total["cached_tokens"] / total["input_tokens"] if total["input_tokens"] else None
-    for name in ("usd", "usd_saved"):
-        amounts = [part[name] for part in parts]
-        total[name] = None if None in amounts else fsum(amounts)
-    return total
+    return totals(parts, getitem, sum(part["calls"] for part in parts))
 
 
 def bills_in(summaries: Iterable[Summary]) -> Iterator[Bill]:

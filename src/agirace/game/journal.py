@@ -102,15 +102,13 @@ class Journal:
                 path, content = inside(directory, JOURNAL), read_journal(directory)
                 entries = [*read_entries(directory, content)]
                 run, encoder = Run(directory, entries), Encoder()
-                appendable = run.header.format == FORMAT and content.endswith(b"\n") and path.exists()
                 if not run.finished and run.versions[-1] != __version__:
-                    appendable = False
                     if run.answers or run.calls:
                         entries += upgrade(run.versions[-1], run.next_year, run.setup)
+                        run.add(entries[-1])
                     else:
                         run.header.version = __version__  # the earlier one played none of it
-                    run = Run(directory, entries)
-                if appendable:
+                elif run.header.format == FORMAT and content.endswith(b"\n") and path.exists():
                     return cls(run, Encoder(content, run.header.setup), closing.pop_all())
                 return cls(run, encoder, closing.pop_all(), b"".join(map(encoder, entries)))
             except OSError as error:

@@ -119,13 +119,15 @@ class Encoder:
         self._first_setup = setup or {}
 
     def __call__(self, entry: Entry) -> bytes:
-        shared: list[tuple[bytes, Any]] = []
+        shared: list[tuple[str, Any]] = []
         if type(entry) is Answered:
             shared = _long_texts(entry.answer)
+            if entry.memory:  # all of it is written whenever a part changes
+                shared += [(k, v) for k, v in entry.memory.items() if type(v) is str and len(v) >= _SHORTEST_SHARED]
         elif type(entry) is Played and self._stored:
             shared = [text for answer in answers_in(entry.record) for text in _long_texts(answer)]
         elif type(entry) is Call:
-            shared = [(b"system", entry.system), (b"prompt", entry.prompt), (b"schema", entry.schema)]
+            shared = [("system", entry.system), ("prompt", entry.prompt), ("schema", entry.schema)]
         elif type(entry) is Header:
             entry, self._first_setup = replace(entry, format=FORMAT), entry.setup
         elif type(entry) is Change:
@@ -134,17 +136,17 @@ class Encoder:
             entry = replace(entry, setup=changed)
         before, line = b"", _encode(entry)
         for field, value in shared:
-            literal = _encode(value)
+            key, literal = _encode(field), _encode(value)
             name = blake2b(literal, digest_size=8).hexdigest().encode()
             if name not in self._stored:
                 self._stored.add(name)
                 before += _TEXT % (b"request" if type(entry) is Call else b"answer", name, literal)
-            line = line.replace(b'"%b":%b' % (field, literal), b'"%b":{"$text":"%b"}' % (field, name))
+            line = line.replace(b"%b:%b" % (key, literal), b'%b:{"$text":"%b"}' % (key, name))
         return before + line + b"\n"
 
 
-def _long_texts(answer: Answer) -> list[tuple[bytes, Any]]:
-    texts = [(b"reasoning", answer.reasoning)] if len(answer.reasoning) >= _SHORTEST_SHARED else []
+def _long_texts(answer: Answer) -> list[tuple[str, Any]]:
+    texts = [("reasoning", answer.reasoning)] if len(answer.reasoning) >= _SHORTEST_SHARED else []
     if type(answer) is Proposal:
-        texts += [(b"content", each.content) for each in answer.messages if len(each.content) >= _SHORTEST_SHARED]
+        texts += [("content", each.content) for each in answer.messages if len(each.content) >= _SHORTEST_SHARED]
     return texts

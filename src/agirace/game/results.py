@@ -77,21 +77,16 @@ def _figures(entity: Lab | Nation, more: dict[str, Any]) -> dict[str, Any]:
     return qualified("resource", entity.extra, own) | own
 
 
-def totals(calls: Sequence[Call]) -> dict[str, Any]:
-    """Dollars are None unless every call's price is known."""
-    dollars = {}
-    for field in ("usd", "usd_saved"):
-        amounts = [getattr(call, field) for call in calls]
-        dollars[field] = None if None in amounts else fsum(amounts)
-    sent, cached = sum(call.input_tokens for call in calls), sum(call.cached_tokens for call in calls)
-    return {
-        "calls": len(calls),
-        "input_tokens": sent,
-        "output_tokens": sum(call.output_tokens for call in calls),
-        "cached_tokens": cached,
-        "cached_share": cached / sent if sent else None,
-        **dollars,
-    }
+def totals[T](parts: Sequence[T], read: Callable[[T, str], Any] = getattr, calls: int | None = None) -> dict[str, Any]:
+    """Add up calls, or earlier totals of so many `calls`. Dollars are None unless every call's price is known."""
+    total: dict[str, Any] = {"calls": len(parts) if calls is None else calls}
+    for name in ("input_tokens", "output_tokens", "cached_tokens"):
+        total[name] = sum(read(part, name) for part in parts)
+    total["cached_share"] = total["cached_tokens"] / total["input_tokens"] if total["input_tokens"] else None
+    for name in ("usd", "usd_saved"):
+        amounts = [read(part, name) for part in parts]
+        total[name] = None if None in amounts else fsum(amounts)
+    return total
 
 
 def doubtful(folder: Path) -> dict[str, float]:
@@ -134,7 +129,7 @@ def health(run: Run) -> dict[str, Any]:
         "replies_repaired": len(run.repaired),
         "revisions": len(drafts) - outcomes.total(),
         "abstentions": sum(isinstance(vote, NoAnswer) for vote in votes)
-        + sum(ROLES[split_key(key)[1]] != "lab" for key in run.withdrawn),
+        + sum(role_of(key) != "lab" for key in run.withdrawn),
         "refusals": sum(call.finish == "refused" for call in run.calls),
         "refusal_categories": dict(Counter(call.refusal_category for call in run.calls if call.refusal_category)),
         "replies_cut_off": sum(call.finish == "cut_off" for call in run.calls),

@@ -1,5 +1,6 @@
 """A run's opening line and final summary, as tables and sentences."""
 
+from agirace.dates import date
 from agirace.description import Blocks, Cell, Data, Text, describe_usage, table
 from agirace.formatting import count, number, signed
 from agirace.game.results import doubtful, health, usage
@@ -41,7 +42,9 @@ def describe_ending(run: Run) -> Blocks:
         source = f" from {change.source}" if change.source else ""
         yield Text(f"{change.reason} in {change.year}{source}", label="Changed:")
     for each in run.upgrades:
-        yield Text(" ".join([f"from {each.since} to {each.version} in {each.year}.", *each.rules]), label="Upgraded:")
+        yield Text(
+            " ".join([f"from {each.since} to {each.version} in {date(each.year)}.", *each.rules]), label="Upgraded:"
+        )
     if run.diverged:
         yield Text(run.diverged.difference, label="Not the game in its log:")
     yield from describe_usage(usage(run.own_calls) | doubtful(run.directory))

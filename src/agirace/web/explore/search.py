@@ -107,7 +107,8 @@ def _passages(record: YearRecord) -> Iterator[Passage]:
     for verdict in record.assessments:
         yield Passage("jury", verdict.seat, verdict.by, "on the Grand Jury", "", verdict.reasoning, ("grand",))
     for nation, votes in record.value_votes.items():
-        for cast in votes:
-            yield Passage(
-                "jury", cast.seat, cast.by, "on the MacroJury of", nation, cast.reasoning, ("nations", nation)
-            )
+        for one in votes:
+            yield Passage("jury", one.seat, one.by, "on the MacroJury of", nation, one.reasoning, ("nations", nation))
+    for name, answers in record.decisions.items():
+        for made in answers:
+            yield Passage("reasoning", made.seat, made.by, f"deciding {name}", "", made.reasoning, ("decisions",))
