@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 from scipy import stats
+from statsmodels.regression.linear_model import OLS
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.power import TTestPower
 
@@ -91,6 +92,17 @@ def test_slopes_find_planted_effects_and_need_spare_games():
     assert [each.estimate for each in slopes(places, values, 1)] == pytest.approx([4, 0, -2], abs=0.25)
     assert {each.status for each in slopes(places[:12], values[:12], 1)} == {"too few"}
     assert {each.status for each in slopes(places, np.ones(80), 1)} == {"no variation"}
+
+
+@pytest.mark.parametrize(("games", "assumptions"), [(13, 3), (80, 1), (200, 20)])
+def test_slopes_are_those_of_statsmodels_with_hc3_errors(games, assumptions):
+    chance = np.random.default_rng(games)
+    places = chance.random((games, assumptions))
+    values = 50 + 3 * places[:, 0] + chance.normal(0, 0.1 + 2 * places[:, 0])
+    fit = OLS(values, np.column_stack([places, np.ones(games)])).fit(cov_type="HC3", use_t=True)
+    expected = np.column_stack([fit.params, fit.conf_int(), fit.pvalues])[:-1]
+    found = [(each.estimate, each.ci_low, each.ci_high, each.p) for each in slopes(places, values, 1)]
+    assert np.array(found) == pytest.approx(expected, rel=1e-8)
 
 
 def test_the_smallest_effect_has_the_stated_power():

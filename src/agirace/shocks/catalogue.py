@@ -5,6 +5,7 @@ from itertools import chain, count
 from typing import Any, Literal, NamedTuple
 
 from agirace.errors import BadInput, suggest
+from agirace.files import DATA, read_mapping
 from agirace.game.setup import Setup
 from agirace.rules.rulebook import Rules
 from agirace.rules.scenario import ANY_LAB, ANY_NATION, EVERYONE, TRIGGER
@@ -20,78 +21,10 @@ class Shock(NamedTuple):
     title: str
     strikes: Literal["nations", "labs"]
     story: str
-    # Each weight is a share of the largest shift allowed. A figure that the world lacks is passed over, and of
-    # "a|b" the first that it has is used.
     weights: dict[Scope, dict[str, float]]
 
 
-CATALOGUE = {
-    "export_controls": Shock(
-        "Export controls",
-        "nations",
-        "Other states stop selling advanced chips and chipmaking tools to {target}.",
-        {
-            "nation": {
-                "supply_chain_robustness": -0.7,
-                "chips|infrastructure_buildout": -0.6,
-                "chips_growth": -1,
-                "transparency_threshold": -0.3,
-            }
-        },
-    ),
-    "fab_outage": Shock(
-        "Fab outage",
-        "nations",
-        "A chip plant that supplies {target} shuts down. Deliveries slow and prices rise.",
-        {"nation": {"supply_chain_robustness": -1, "chips|compute": -0.8}},
-    ),
-    "grid_shortage": Shock(
-        "Grid shortage",
-        "nations",
-        "Electricity runs short in {target}. Data centres are rationed, and new ones wait for a connection.",
-        {"nation": {"power|compute": -1, "infrastructure_buildout": -1}, "labs": {"capital": -0.3}},
-    ),
-    "weights_leak": Shock(
-        "Weights leak",
-        "labs",
-        "Frontier model weights are stolen from {target} and spread to rivals.",
-        {
-            "labs": {"influence": -0.6, "capital": -0.4, "transparency_threshold": -0.5},
-            "rivals": {"capability|influence": 0.2},
-        },
-    ),
-    "funding_crash": Shock(
-        "Funding crash",
-        "nations",
-        "Investors pull out of AI in {target}, and labs there look to the short term.",
-        {"nation": {"capital": -0.6}, "labs": {"capital": -1, "time_horizon": -0.5}},
-    ),
-    "safety_incident": Shock(
-        "Safety incident",
-        "labs",
-        "A model from {target} causes serious harm, and the public's trust in AI falls.",
-        {
-            "nation": {"risk_tolerance": -0.6},
-            "labs": {"influence": -1, "capital": -0.4, "safety": -0.6},
-            "rivals": {"influence": -0.2},
-        },
-    ),
-    "regulation": Shock(
-        "Regulation",
-        "nations",
-        "New rules in {target} limit the compute that labs may hold, and make them pay for disclosure.",
-        {
-            "nation": {"labs_share": -0.4, "transparency_threshold": 0.4, "risk_tolerance": -0.6},
-            "labs": {"capital": -0.3, "safety": 0.3},
-        },
-    ),
-    "efficiency_leap": Shock(
-        "Efficiency leap",
-        "labs",
-        "A new training method lets {target} do far more with the same hardware.",
-        {"labs": {"capability|compute": 1, "influence": 0.3, "risk_tolerance": 0.5}},
-    ),
-}
+CATALOGUE = {name: Shock(**shock) for name, shock in read_mapping(DATA / "shocks.yaml").items()}
 
 
 class Strike(NamedTuple):
