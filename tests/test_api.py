@@ -1,4 +1,3 @@
-import ast
 import pydoc
 import re
 import subprocess
@@ -40,12 +39,6 @@ def test_a_type_checker_knows_the_verbs_and_their_options(request):
     revealed = [each.partition("[")[0].rpartition(".")[2] for each in re.findall(r'Revealed type is "(.*)"', said)]
     assert revealed == ["Run", "dict", "Study", "Run", "Search"], said
     assert set(re.findall(r"program.py:(\d+): error", said)) == {"7", "8", "9"}, said
-
-
-def test_the_stub_names_what_the_package_loads():
-    stub = ast.parse(Path(agirace.__file__).with_suffix(".pyi").read_text())
-    homes = {name.name: each.module for each in stub.body if isinstance(each, ast.ImportFrom) for name in each.names}
-    assert homes == {name: getattr(agirace, name).__module__ for name in agirace.__all__}
 
 
 def test_importing_the_package_or_listing_the_commands_loads_no_verb():

@@ -1,33 +1,29 @@
 """A simulation of the AGI race. The verbs here are those of the command line, and load on first use."""
 
+from functools import cache
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 __version__ = "0.2.0"
 
-# Type checkers read the same names from __init__.pyi.
-_HOMES = {
-    "api": ("run", "resume", "show", "fork", "replay", "import_log", "check", "estimate", "prompts"),
-    "errors": ("BadInput", "Paused"),
-    "game.run": ("Run",),
-    "studies.api": ("study", "measure"),
-    "analysis.study": ("Study",),
-    "analysis.api": ("export", "tables"),
-    "reports.api": ("report",),
-    "equilibria.api": ("equilibrium",),
-    "audits.api": ("audit", "rejudge", "elicit", "track"),
-    "shocks.api": ("draft_shocks", "search_shocks", "make_shocks", "list_shocks"),
-    "web.api": ("serve",),
-}
-_HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
-__all__ = list(_HOME_OF)
+
+@cache
+def _homes() -> dict[str, str]:
+    """The module of each public name, from the stub that type checkers read."""
+    import ast
+
+    imports = ast.parse(Path(__file__).with_suffix(".pyi").read_bytes()).body
+    return {name.name: str(each.module) for each in imports if isinstance(each, ast.ImportFrom) for name in each.names}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOME_OF:
+    if name == "__all__":
+        return __dir__()
+    if name not in _homes():
         raise AttributeError(f"module 'agirace' has no attribute {name!r}")
-    return getattr(import_module(f"agirace.{_HOME_OF[name]}"), name)
+    return getattr(import_module(_homes()[name]), name)
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return list(_homes())

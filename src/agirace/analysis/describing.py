@@ -89,27 +89,23 @@ def tests_table(found: Data) -> Table:
 def means_tables(found: Data, link: Link = lambda _: "") -> list[Table]:
     """By arm and, where labs' outcomes were measured, by model and by seat."""
 
-    def means(kind: str, named: list[tuple[Cell, Data]]) -> Table:
-        outcomes = list(dict.fromkeys(name for _, own in named for name in own))
-        digits = {name: interval_digits(own[name] for _, own in named if name in own) for name in outcomes}
-        rows = [
-            Row(
-                [label, *(_mean(own.get(name), digits[name], label.link) for name in outcomes)],
-                anchor=f"{kind}-{place}",
-            )
-            for place, (label, own) in enumerate(named, 1)
-        ]
-        return Table(
-            f"Means by {kind}", [f"{words(kind)}: mean, with its 95% interval", *map(outcome_title, outcomes)], rows
-        )
-
-    tables = [means("arm", [(_arm(arm, link(place)), arm["outcomes"]) for place, arm in enumerate(found["arms"], 1)])]
+    tables = [_means("arm", [(_arm(arm, link(place)), arm["outcomes"]) for place, arm in enumerate(found["arms"], 1)])]
     for kind in ("model", "seat"):
         levels: dict[str, dict[str, Data]] = {}
         for row in found[f"by_{kind}"]:
             levels.setdefault(row[kind], {})[row["outcome"]] = row
-        tables.append(means(kind, [(Cell(level), own) for level, own in levels.items()]))
+        tables.append(_means(kind, [(Cell(level), own) for level, own in levels.items()]))
     return tables
+
+
+def _means(kind: str, named: list[tuple[Cell, Data]]) -> Table:
+    outcomes, rows = list(named[0][1]) if named else [], []
+    digits = {name: interval_digits(own[name] for _, own in named) for name in outcomes}
+    for place, (label, own) in enumerate(named, 1):
+        games = sorted({each["n"] for each in own.values()})
+        cells = [_mean(own[name], digits[name], label.link) for name in outcomes]
+        rows.append(Row([label, *cells, " or ".join(f"{n:,}" for n in games)], anchor=f"{kind}-{place}"))
+    return Table(f"Means by {kind}", ["Mean, with its 95% interval", *map(outcome_title, outcomes), "Games"], rows)
 
 
 def counts_table(found: Data, link: Link = lambda _: "") -> Table:
@@ -125,7 +121,7 @@ def _arm(arm: Data, link: str) -> Cell:
     return Cell(unplaced(arm["arm"]).replace("=", " = ") if arm["levels"] else "All games", link=link)
 
 
-def _mean(row: Data | None, digits: int, link: str) -> Cell:
-    if not row or row["ci_low"] is None:
-        return Cell("too few", count(row["n"] if row else 0, "game"), muted=True)
+def _mean(row: Data, digits: int, link: str) -> Cell:
+    if row["ci_low"] is None:
+        return Cell("too few", count(row["n"], "game"), muted=True)
     return Cell(number(row["mean"], digits), interval(row, digits), link)

@@ -60,9 +60,9 @@ def draw(blocks: Iterable[Block], *, stderr: bool = False) -> None:
             case Table(title, columns, rows, names):
                 if title:
                     say(title)
-                figures_at = range(names, len(columns))
-                wide = all(isinstance(cell, Cell) and cell.detail for cell in rows[0].cells[names:])
-                for part in batched(figures_at, _MOST_INTERVALS, strict=False) if wide and figures_at else [figures_at]:
+                intervals = sum(isinstance(cell, Cell) and bool(cell.detail) for cell in rows[0].cells)
+                across = _MOST_INTERVALS if intervals > _MOST_INTERVALS else len(columns)
+                for part in [*batched(range(names, len(columns)), across, strict=False)] or [()]:
                     screen.print(_grid(block, [*range(names), *part], screen.is_terminal))
             case str():
                 say("", block)

@@ -16,6 +16,7 @@ from agirace.verbs import Argument, Option, Place, options_in, verb
 if TYPE_CHECKING:
     from agirace.reports.figure import Chart
 
+_OF_GAME = options_in(ScenarioOption) | options_in(LengthOptions)
 NOTE = (
     "Scripted strategies under designed rules: properties of a model, not findings about language models or the world."
 )
@@ -54,9 +55,7 @@ def equilibrium(
     """Play strategies against each other or, given a stored game, in each lab's place."""
     require_extra("analysis")
     given = {name: value for name, value in options.items() if value is not None}
-    game = {
-        name: given.pop(name) for name in (*options_in(ScenarioOption), *options_in(LengthOptions)) if name in given
-    }
+    game = {name: given.pop(name) for name in [*given] if name in _OF_GAME}
     request = RequestForm.read(given, COMMAND_LINE)
     label = {"scripted": True, "note": NOTE}
     if directory is None:

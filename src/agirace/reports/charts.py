@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from agirace.files import DATA, read_mapping
 from agirace.formatting import interval_digits, number, signed
 from agirace.reports import palette
 from agirace.reports.figure import Spec
@@ -13,21 +14,7 @@ _LABEL_HEIGHT = 13
 _MOST_MARKED_YEARS = 13
 _MOST_UNAIDED = 5  # lines; with more, pointing at one fades the rest
 _DOT: Spec = {"type": "point", "filled": True, "opacity": 1, "size": 48}
-_CONFIG = {
-    "font": "Helvetica Neue, Arial, Liberation Sans, sans-serif",
-    "view": {"stroke": None},
-    "aria": False,
-    "axis": {
-        **dict.fromkeys(("labelColor", "titleColor"), MUTED),
-        **dict.fromkeys(("domainColor", "tickColor"), FAINT),
-        **{"gridColor": RULE, "labelFontSize": 11, "titleFontSize": 11, "titleFontWeight": "normal", "labelPadding": 5},
-    },
-    "axisY": {"domain": False, "ticks": False},
-    "legend": {"labelColor": INK, "labelFontSize": 11, "orient": "top", "title": None},
-    "text": {"color": INK, "fontSize": 11},
-    "title": {"anchor": "start", "frame": "bounds", "fontSize": 14, "offset": 12, "subtitleFontSize": 11}
-    | {"color": INK, "subtitleColor": MUTED, "subtitlePadding": 5},
-}
+_CONFIG = read_mapping(DATA / "chart_style.yaml")
 
 
 class Point(NamedTuple):

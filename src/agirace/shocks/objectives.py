@@ -56,7 +56,7 @@ class PairedGames:
         return self._harm * fmean(self.effects(design) or [0.0])
 
     def effects(self, design: Sequence[Strike]) -> list[float]:
-        """Shocked less unshocked, for each seed on which both games have the outcome."""
+        """Shocked minus unshocked, for each seed on which both games have the outcome."""
         scenario = Scenario.read(scenario_with(self._setup, design), "a trial")
         untouched = min(strike.year for strike in design) - self._setup.first_year  # these years are not played again
         effects = []
