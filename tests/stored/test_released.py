@@ -18,13 +18,12 @@ from agirace.game.run import Run, find_runs
 from agirace.rules.actions import Action
 from tests.games import lively, setup_of
 from tests.loopback import Loopback
-from tests.stored.test_format_1 import assert_holds
+from tests.stored.test_format_1 import assert_holds, figures
 from tests.web.conftest import Site
 
 with tarfile.open(Path(__file__).with_name("format_1.tar.zst")) as _archive:
     FILES = {member.name: _archive.extractfile(member).read() for member in _archive if member.isfile()}
 SHOWN = json.loads(FILES["shown.json"])
-PROSE = {"notes", "statistics", "method", "methods_text"}
 
 
 def unpack(*folders):
@@ -32,13 +31,6 @@ def unpack(*folders):
         if name.startswith(tuple(f"{folder}/" for folder in folders)):
             Path(name).parent.mkdir(parents=True, exist_ok=True)
             Path(name).write_bytes(content)
-
-
-def figures(shown):
-    """Later versions may word things better."""
-    if isinstance(shown, dict):
-        return {key: figures(value) for key, value in shown.items() if key not in PROSE}
-    return [*map(figures, shown)] if isinstance(shown, list) else shown
 
 
 @pytest.mark.parametrize("command", SHOWN)
