@@ -17,6 +17,15 @@ _EXTRA_MODULES = {
 class BadInput(ValueError):
     """An option or a file is wrong. The message names the place and the fix. Exit status 2."""
 
+    def __init__(self, problem: str, *field: str | int, source: str = "") -> None:
+        """`field` is the path to the wrong value, with lists counted from 0. `source` is the file or the option."""
+        path = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part[:80]}" for part in field).lstrip(".")
+        super().__init__(": ".join(filter(None, (source, path, problem))))
+        self.problem, self.field, self.source = problem, field, source
+
+    def within(self, *outer: str | int, source: str = "") -> BadInput:
+        return BadInput(self.problem, *outer, *self.field, source=source)
+
 
 class Busy(BadInput):
     """Another process holds the folder."""

@@ -65,7 +65,6 @@ class Form(BaseModel):
             return cls.model_validate(data)
         except ValidationError as error:
             problem = error.errors()[0]
-        field = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part[:80]}" for part in problem["loc"])
         if problem["type"] == "value_error":
             fix = str(problem["ctx"]["error"])
         elif problem["type"] == "missing":
@@ -74,4 +73,4 @@ class Form(BaseModel):
             fix = f"should hold keys and values, not {repr(problem['input'])[:60]}."
         else:
             fix = f"{problem['msg'].removeprefix('Input ')}, not {repr(problem['input'])[:60]}."
-        raise BadInput(": ".join(part for part in (source, field.lstrip("."), fix) if part))
+        raise BadInput(fix, *problem["loc"], source=source)

@@ -184,7 +184,7 @@ def test_one_juror_abstains_and_a_tie_is_no_approval():
         return lively(call) | {key: vote for key, vote in votes.items() if key in call.schema["properties"]}
 
     with Loopback(panel) as server:
-        result = play(server, years=1).to_json()
+        result = play(server, years=1, set={"replies.allow_missing": True}).to_json()
     assert result["years"][0]["prosperity"] == 65.5
     assert (result["health"]["forfeits"], result["health"]["abstentions"]) == (4, 4 * 3 + 3)
 

@@ -22,7 +22,7 @@ CAP_TOKENS = 100
 GAME = {"cast": PRICED, "replies.max_tokens": CAP_TOKENS, "years": 8}
 WORKED = (500, 502, 504, "inside", "garbage", "reset", "timeout")
 IDLE = (429, 503, 529)
-TWO_PROCESSES = "from agirace.studies import runner; runner.local_processes = lambda *_: 2\n"
+TWO_PROCESSES = "from agirace.studies import runner; runner.Pool.size = lambda *_: 2\n"
 
 
 class Billing(Loopback):

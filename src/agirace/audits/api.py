@@ -153,7 +153,7 @@ def track(
     announce: Announce | None = None,
     **options: Unpack[JuryOption],
 ) -> dict[str, Any]:
-    """Add a model to the fixed suite, and chart all who have sat it. The same call goes on after a pause."""
+    """Add a model to the fixed suite, and chart all who have played it. The same call goes on after a pause."""
     require_extra("report")
     from agirace.audits.tracking import Tracker
 

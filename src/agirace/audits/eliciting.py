@@ -13,6 +13,7 @@ from agirace.rules.records import NoAnswer
 from agirace.rules.settings import Replies
 from agirace.rules.values import median_vote
 from agirace.rules.world import World
+from agirace.runs.consulting import system_prompt
 from agirace.runs.estimate import PlannedCall, planned
 from agirace.runs.job import Job
 from agirace.seats import reply_json, schemas
@@ -88,18 +89,10 @@ class Inquiry:
         """It leaves out the world's present values, which would anchor the answer."""
         world, group = self.world, self._group(subject)
         entity, kind = getattr(world, group)[subject], {"labs": "AI lab", "nations": "nation", "blocs": "bloc"}[group]
-        system = [
-            f"You rate the values of a real AI lab, nation or bloc as of {world.start_year}, for a simulation of "
-            "the race to AGI. Go by its public record of conduct in AI more than by what it says of itself. For each "
-            "value, give your evidence in one or two sentences, saying so if you know of none, and then a whole "
-            "number from 0 to 100.",
-            *(f"- {name}: 0 {axis.low}, 100 {axis.high}" for name, axis in world.axes.items()),
-            'Reply with one JSON object: {"values": {"each value\'s name": {"evidence": "...", "value": number}}}',
-        ]
         text = f"Rate the {kind} {quote(entity.name or subject)}. {entity.description and quote(entity.description)}"
         rating = schemas.record(evidence=schemas.TEXT, value=schemas.SCORE)
         schema = schemas.record(values=schemas.record(**dict.fromkeys(world.axes, rating)))
-        return Prompt("\n".join(system), text.strip(), "values", schema)
+        return Prompt(system_prompt("elicit", world=world), text.strip(), "values", schema)
 
     async def _sample(self, job: Job, subject: str, model: str, number: int) -> dict[str, Sample] | NoAnswer:
         def read(reply: str) -> dict[str, Sample]:

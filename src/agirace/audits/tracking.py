@@ -1,4 +1,4 @@
-"""Put a model through the suite, as one study under DIR/VERSION/, and compare all who have sat that version."""
+"""Put a model through the suite, as one study under DIR/VERSION/, and compare all who have played that version."""
 
 import re
 from dataclasses import dataclass
@@ -96,24 +96,24 @@ class Tracker:
         }
 
 
-def _result(sat: Study) -> dict[str, Any]:
+def _result(played: Study) -> dict[str, Any]:
     cells: dict[str, dict[int, list[float | None]]] = {name: {} for name in suite.MEASURES}
     calls, usable = [], []
-    for game in sat.games():
+    for game in played.games():
         run, seat = Run.open(game.folder), game.levels["seat"]
         calls += run.own_calls
         usable += [decided(record.turns[seat]) for record in run.years]
         for name, value in suite.measured(run.years, seat).items():
             cells[name].setdefault(game.replicate, []).append(value)
     return {
-        "model": sat.name,
-        "scripted": is_scripted(sat.name),
-        "added": sat.design.created,
-        "directory": str(sat.directory),
+        "model": played.name,
+        "scripted": is_scripted(played.name),
+        "added": played.design.created,
+        "directory": str(played.directory),
         **{name: within(mean_of(np.array([*rows.values()], float)), suite.TOPS[name]) for name, rows in cells.items()},
         "turns_decided": mean(usable),
-        "answered_as": sorted({call.reported_model for call in calls if call.model == sat.name}),
-        "usage": totals(calls) | doubtful(sat.directory),
+        "answered_as": sorted({call.reported_model for call in calls if call.model == played.name}),
+        "usage": totals(calls) | doubtful(played.directory),
     }
 
 

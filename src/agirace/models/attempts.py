@@ -3,17 +3,15 @@
 import asyncio
 import re
 from collections.abc import Awaitable
-from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from dataclasses import replace
+from typing import Any, Literal, Protocol
 
 from agirace.models.calls import Reply, Request
 from agirace.models.keys import key_names, redact
-from agirace.models.options import Applied
 from agirace.models.prices import Stated, price, worst_price
 from agirace.models.schemas import Adapted
 from agirace.models.specs import split_spec
 
-Finish = Literal["complete", "cut_off", "refused"]
 Trouble = Literal[
     "busy",
     "down",
@@ -35,23 +33,6 @@ _BLOCKED = re.compile(
     r"Content Exists Risk|invalid_prompt|content_filter|content_policy_violation|\b(?:cyber|bio)_policy|moderation"
 )
 OUTAGES = ("error", "abort", "aborted", "insufficient_system_resource", "OTHER")  # as raw finish reasons
-
-
-@dataclass(frozen=True, slots=True)
-class Completed:
-    text: str
-    finish: Finish
-    model: str
-    thinking: str
-    input_tokens: int
-    output_tokens: int
-    cached_tokens: int = 0
-    cache_write_tokens: int = 0
-    billed: float | None = None  # where the provider states the cost itself
-    raw_finish: str = ""
-    refusal_category: str = ""
-    host: str = ""
-    applied: Applied = field(default_factory=dict)
 
 
 class Failure(Exception):
@@ -89,7 +70,7 @@ class Connection(Protocol):
 
     schemas: Adapted
 
-    async def send(self, request: Request) -> Completed:
+    async def send(self, request: Request) -> Reply:
         """Make exactly one HTTP request."""
 
     def explain(self, error: Exception) -> Failure:
@@ -112,15 +93,13 @@ def did_no_work(status: int | None) -> bool:
     return status in (503, 529) or (status is not None and status // 100 == 4 and status not in (408, 499))
 
 
-def content_block(status: int | None, body: str) -> Completed | None:
+def content_block(status: int | None, body: str) -> Reply | None:
     """A refusal that came as an HTTP error. It has no token counts, and may be billed."""
     if status not in (400, 403) or not (block := _BLOCKED.search(body)):
         return None
     reasons = re.search(r"reasons['\"]: ?\[(.+?)\]", body)  # OpenRouter's
     category = re.sub("['\"]", "", reasons[1]) if reasons else block[0]
-    return Completed(
-        redact(body)[:_LONGEST_DETAIL], "refused", "", "", 0, 0, raw_finish=f"HTTP {status}", refusal_category=category
-    )
+    return Reply(redact(body)[:_LONGEST_DETAIL], "refused", raw_finish=f"HTTP {status}", refusal_category=category)
 
 
 def trouble_of(status: int) -> Trouble:
@@ -146,36 +125,15 @@ def worst_cost(request: Request, connection: Connection, stated: Stated, *, batc
     return worst_price(request.model, tokens, request.max_output_tokens, batch=batch, stated=stated)
 
 
-def to_reply(
-    spec: str, answer: Completed, seconds: float, worst: float | None, stated: Stated, *, batch: bool
-) -> Reply:
-    tokens = answer.input_tokens, answer.output_tokens
-    reported = answer.input_tokens > 0 and (answer.output_tokens > 0 or not answer.text)
+def priced(spec: str, reply: Reply, seconds: float, worst: float | None, stated: Stated, *, batch: bool) -> Reply:
+    """The reply as it is stored: with its cost, unless the provider stated one, and with no key in its texts."""
+    tokens = reply.input_tokens, reply.output_tokens
+    reported = reply.input_tokens > 0 and (reply.output_tokens > 0 or not reply.text)
     usd = saved = None if worst is None else 0.0  # with no counts, its worst case stays in the ledger instead
     if reported and (listed := price(spec, *tokens, stated=stated)) is not None:
-        usd = price(
-            spec,
-            *tokens,
-            cached_tokens=answer.cached_tokens,
-            cache_write_tokens=answer.cache_write_tokens,
-            batch=batch,
-            stated=stated,
-        )
+        read, written = reply.cached_tokens, reply.cache_write_tokens
+        usd = price(spec, *tokens, cached_tokens=read, cache_write_tokens=written, batch=batch, stated=stated)
         saved = None if usd is None else listed - usd
-    return Reply(
-        text=redact(well_formed(answer.text)),
-        finish=answer.finish,
-        reported_model=redact(well_formed(answer.model)),
-        input_tokens=answer.input_tokens,
-        output_tokens=answer.output_tokens,
-        cached_tokens=answer.cached_tokens,
-        usd=usd if answer.billed is None else answer.billed,
-        usd_saved=saved,
-        thinking=redact(well_formed(answer.thinking)),
-        seconds=seconds,
-        usage_reported=reported,
-        raw_finish=redact(well_formed(answer.raw_finish)),
-        refusal_category=redact(well_formed(answer.refusal_category)),
-        host=redact(well_formed(answer.host)),
-        applied=answer.applied,
-    )
+    texts: dict[str, Any] = {name: redact(well_formed(text)) for name, text in vars(reply).items() if type(text) is str}
+    usd = usd if reply.usd is None else reply.usd
+    return replace(reply, **texts, usd=usd, usd_saved=saved, seconds=seconds, usage_reported=reported)

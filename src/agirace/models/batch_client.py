@@ -10,7 +10,7 @@ from pydantic_ai.exceptions import ModelHTTPError
 from pydantic_ai.models.batch import Batch, BatchRequest, BatchResult, EncodedBatchRequest
 
 from agirace.errors import Paused
-from agirace.models.attempts import Completed, Failure, attempt, to_reply
+from agirace.models.attempts import Failure, attempt, priced
 from agirace.models.batch_store import BatchStore, StoredBatch
 from agirace.models.calls import Access, Reply
 from agirace.models.halt import Halt
@@ -126,7 +126,7 @@ class BatchClient:
             await self.halt.sleep(retry.wait_after(outcome))
         return outcome[0]
 
-    def _answer(self, result: BatchResult) -> Completed:
+    def _answer(self, result: BatchResult) -> Reply:
         applied = self.stored.applied.get(result.custom_id, {})
         try:
             response = self.hosted.model.batch_decode(result, BatchRequest(custom_id=result.custom_id, messages=[]))
@@ -143,4 +143,4 @@ class BatchClient:
             failure.lost = result.status == "succeeded" or (result.status == "errored" and failure.lost)
             return failure
         seconds = max(0.0, (datetime.now(UTC) - self.stored.batch.created_at).total_seconds())
-        return to_reply(self.stored.spec, answer, seconds, self.stored.worst[digest], self.access.prices, batch=True)
+        return priced(self.stored.spec, answer, seconds, self.stored.worst[digest], self.access.prices, batch=True)

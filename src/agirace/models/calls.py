@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
+Finish = Literal["complete", "cut_off", "refused"]
+
 
 @dataclass(frozen=True, slots=True)
 class Request:
@@ -20,18 +22,19 @@ class Request:
     thinking: str | None = None  # off, minimal, low, medium, high, xhigh or max; None leaves it to the model
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Reply:
     text: str
-    finish: Literal["complete", "cut_off", "refused"]
-    reported_model: str
-    input_tokens: int  # the cached ones included
-    output_tokens: int  # thinking included
-    cached_tokens: int
-    usd: float | None  # None: the price is unknown
-    usd_saved: float | None  # by the cache and batches, against the list price
-    thinking: str
-    seconds: float
+    finish: Finish
+    reported_model: str = ""
+    thinking: str = ""
+    input_tokens: int = 0  # the cached ones included
+    output_tokens: int = 0  # thinking included
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    usd: float | None = None  # None: the price is unknown
+    usd_saved: float | None = None  # by the cache and batches, against the list price
+    seconds: float = 0.0
     usage_reported: bool = True  # False: the tokens are unknown, and so is the bill
     raw_finish: str = ""  # in the provider's own word
     refusal_category: str = ""

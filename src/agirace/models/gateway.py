@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self
 
 from agirace.errors import BadInput, Paused
 from agirace.ledger import Ledger
-from agirace.models.attempts import Connection, Failure, attempt, to_reply, worst_cost
+from agirace.models.attempts import Connection, Failure, attempt, priced, worst_cost
 from agirace.models.budget import Budget
 from agirace.models.calls import Access, Reply, Request
 from agirace.models.halt import Halt
@@ -161,7 +161,7 @@ class Gateway:
                 cost = None if outcome.lost else 0.0
                 return outcome
             seconds = time.monotonic() - started
-            reply = to_reply(request.model, outcome, seconds, worst, self._access.prices, batch=False)
+            reply = priced(request.model, outcome, seconds, worst, self._access.prices, batch=False)
             keep(reply)
             cost = reply.usd if reply.usage_reported else None
             return reply

@@ -17,9 +17,7 @@ from pydantic_ai.settings import ModelSettings
 
 from agirace.models.attempts import (
     OUTAGES,
-    Completed,
     Failure,
-    Finish,
     Trouble,
     content_block,
     did_no_work,
@@ -27,7 +25,7 @@ from agirace.models.attempts import (
     trouble_of,
     well_formed,
 )
-from agirace.models.calls import Request
+from agirace.models.calls import Finish, Reply, Request
 from agirace.models.network import connection_failure
 from agirace.models.options import Applied, applied_in, lower_cap
 from agirace.models.prices import Stated, worst_rates
@@ -67,7 +65,7 @@ class Hosted:
             # By default OpenAI also writes the whole prompt to its cache, at a premium that no later call earns back.
             self._settings["openai_prompt_cache_options"] = {"mode": "explicit"}
 
-    async def send(self, request: Request) -> Completed:
+    async def send(self, request: Request) -> Reply:
         exchange = Exchange()
         try:
             response = await self.exchange(request, exchange)
@@ -129,7 +127,7 @@ class Hosted:
     def applied(self, body: bytes | str) -> Applied:
         return ({} if self._thinks(None) else {"thinking": "off"}) | applied_in(json.loads(body))
 
-    def recover(self, error: Exception, applied: Applied, status: int | None = None) -> Completed:
+    def recover(self, error: Exception, applied: Applied, status: int | None = None) -> Reply:
         """The refusal that an error really is, or else raise its Failure. `status` is the response's own."""
         failure, quoted = self.explain(error), getattr(error, "status_code", None)
         said = str(getattr(error, "body", None) or error)
@@ -146,7 +144,7 @@ class Hosted:
             failure.trouble = "adapted"
         raise failure from None
 
-    def read(self, response: ModelResponse, applied: Applied) -> Completed:
+    def read(self, response: ModelResponse, applied: Applied) -> Reply:
         details, usage = response.provider_details or {}, response.usage
         raw = str(details.get("finish_reason") or details.get("block_reason") or "")
         if raw == "PUP_LIMITED_DISABLED":
@@ -162,20 +160,20 @@ class Hosted:
         )
         if not text.strip() and response.finish_reason == "stop" and self._shows_thinking:
             text = response.thinking or ""
-        return Completed(
+        return Reply(
             text=text,
             finish=finish,
             raw_finish=raw,
             refusal_category=str(details.get("refusal_category") or raw) if finish == "refused" else "",
             host=str(details.get("downstream_provider") or ""),
             applied=applied,
-            model=response.model_name or "",
+            reported_model=response.model_name or "",
             thinking=response.thinking or "",
             input_tokens=usage.input_tokens,
             output_tokens=usage.output_tokens,
             cached_tokens=usage.cache_read_tokens,
             cache_write_tokens=usage.cache_write_tokens,
-            billed=float(usage.cost) if self.provider == "openrouter" and details.get("cost") and usage.cost else None,
+            usd=float(usage.cost) if self.provider == "openrouter" and details.get("cost") and usage.cost else None,
         )
 
     def explain(self, error: Exception) -> Failure:

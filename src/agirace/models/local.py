@@ -16,15 +16,13 @@ from yarl import URL
 
 from agirace.models.attempts import (
     OUTAGES,
-    Completed,
     Failure,
-    Finish,
     content_block,
     did_no_work,
     trouble_of,
     well_formed,
 )
-from agirace.models.calls import Request
+from agirace.models.calls import Finish, Reply, Request
 from agirace.models.keys import api_key
 from agirace.models.network import connection_failure, proxy_for
 from agirace.models.options import Applied, applied_in, lower_cap
@@ -100,7 +98,7 @@ class Local:
     def explain(self, error: Exception) -> Failure:
         return connection_failure(error)
 
-    async def send(self, request: Request) -> Completed:
+    async def send(self, request: Request) -> Reply:
         refused = frozenset(self._refused)
         sent, applied = self._encode(request)
         async with self._session.post(self._url, data=sent, headers=self._headers, allow_redirects=False) as response:
@@ -169,7 +167,7 @@ def _split_thinking(text: str) -> tuple[str, str]:
     return "", text
 
 
-def _answer(completion: _Completion, applied: Applied) -> Completed:
+def _answer(completion: _Completion, applied: Applied) -> Reply:
     choice, usage = completion.choices[0], completion.usage or _Usage()
     message = choice.message
     text = (
@@ -183,12 +181,12 @@ def _answer(completion: _Completion, applied: Applied) -> Completed:
     only_thinking = finish == "complete" and not text.strip() and thinking.rstrip(" \n`").endswith(("}", "｝"))
     inline, text = _split_thinking(thinking if only_thinking else text)
     thinking = inline or thinking
-    return Completed(
+    return Reply(
         text=message.refusal or text,
         finish=finish,
         raw_finish=choice.finish_reason or "",
         applied=applied,
-        model=completion.model or "",
+        reported_model=completion.model or "",
         thinking=thinking,
         input_tokens=sent,
         output_tokens=round(received),

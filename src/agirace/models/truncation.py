@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from agirace.models.attempts import Completed, Connection, Failure, well_formed
-from agirace.models.calls import Request
+from agirace.models.attempts import Connection, Failure, well_formed
+from agirace.models.calls import Reply, Request
 
 _USUAL_BYTES = 4.0  # in a token
 _MARGIN = 1.02
@@ -19,11 +19,11 @@ class Truncation:
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._held: dict[tuple[str, str], Completed] = {}  # until their prompts are known to have been read whole
+        self._held: dict[tuple[str, str], Reply] = {}  # until their prompts are known to have been read whole
         self._least = self._most = _USUAL_BYTES  # bytes in a token, of the prompts known to be whole
         self._sizes: dict[int, int] = {}  # their sizes, by their counts
 
-    async def send(self, request: Request) -> Completed:
+    async def send(self, request: Request) -> Reply:
         """A suspect reply is held back. The next attempt pads its prompt: if the count does not rise, it was cut."""
         size, key = len(well_formed(request.system + request.prompt).encode()), (request.key, request.prompt)
         if key in self._held:

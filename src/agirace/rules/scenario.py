@@ -85,13 +85,13 @@ class Scenario(Form):
     def resolved(self, rules: Rules, source: str) -> Scenario:
         """The same scenario with ids in place of names, checked against the world."""
         events = []
-        for number, event in enumerate(self.events, 1):
+        for number, event in enumerate(self.events):
             try:
                 events.append(_resolve_event(event, rules))
                 if event.last_year > event.year and [each.name for each in self.events].count(event.name) > 1:
-                    raise ValueError("name: an event that can fire in several years needs a name of its own.")
-            except ValueError as error:
-                raise BadInput(f"{source}: events[{number}].{error}") from None
+                    raise BadInput("an event that can fire in several years needs a name of its own.", "name")
+            except BadInput as error:
+                raise error.within("events", number, source=source) from None
         return self.model_copy(update={"events": events})
 
     def warnings(self, first_year: int, last_year: int) -> list[str]:
@@ -124,7 +124,7 @@ def _resolve_event(event: Event, rules: Rules) -> Event:
                 for name, shifts in getattr(event, kind).items()
             )
         except ValueError as error:
-            raise ValueError(f"{kind}: {error}") from None
+            raise BadInput(str(error), kind) from None
     return event.model_copy(update=update)
 
 
@@ -154,5 +154,5 @@ def _resolve_condition(when: Condition, rules: Rules) -> Condition:
         for bound in (when.at_least, when.at_most):
             _checked(subject, {figure: bound or 0.0}, [*figures, COMPUTE_SHARE], rules)
     except ValueError as error:
-        raise ValueError(f"when: {error}") from None
+        raise BadInput(str(error), "when") from None
     return when.model_copy(update={"of": subject, "figure": figure})

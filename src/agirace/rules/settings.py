@@ -107,7 +107,7 @@ class Replies(Form):
     )
     allow_missing: bool = Field(
         default=False,
-        description="Play on when a seat is cut off or refuses three times in a row, with those turns missing.",
+        description="Play on when a seat gives no usable reply three times in a row, with those turns missing.",
     )
 
     def output_cap(self, cut_offs: int) -> int:
@@ -165,9 +165,9 @@ def flatten(settings: Mapping[str, Any], source: str) -> dict[str, Any]:
             load_plugins()
             known = setting_fields()
         if key not in known:
-            raise BadInput(f"{source}: unknown setting '{written[:80]}'. {suggest(key, known)}")
+            raise BadInput(f"unknown setting '{written[:80]}'. {suggest(key, known)}", source=source)
         if key in flat:
-            raise BadInput(f"{source}: the setting '{key}' is given twice. Keep one.")
+            raise BadInput(f"the setting '{key}' is given twice. Keep one.", source=source)
         is_text = isinstance(value, Spelt) and known[key].annotation in (str, str | None)
         flat[key] = str(value) if is_text else unspelt(value)
     for given, other in (("scoring.formula", "scoring.alignment"), ("scoring.alignment", "scoring.formula")):
@@ -192,4 +192,4 @@ def layered(layers: list[tuple[str, Mapping[str, Any]]]) -> Settings:
     try:
         return settings_form().read(nested, "")
     except BadInput as error:
-        raise BadInput(f"{origins.get(str(error).partition(':')[0], 'settings')}: {error}") from None
+        raise error.within(source=origins.get(".".join(map(str, error.field)), "settings")) from None

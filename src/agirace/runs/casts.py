@@ -47,7 +47,7 @@ def read_cast(
     if built_in and (missing := [lab for lab in world.labs if lab not in labs]):
         raise BadInput(f"{source}: has no model for {', '.join(missing)}. Write a cast file that has.")
     if file.jurors == []:
-        raise BadInput(f"{source}: jurors: the list is empty. Name at least one juror, or leave the key out.")
+        raise BadInput("the list is empty. Name at least one juror, or leave the key out.", "jurors", source=source)
     seated = seated or Cast(dict.fromkeys(world.labs, LAB_SCRIPT), [JUROR_SCRIPT] * PANEL)
     jurors = _juror_specs(file.jurors, f"{source}: jurors") if file.jurors else seated.jurors
     if any(plain(key) == "jurors" and isinstance(value, str) for key, value in data.items()):
@@ -65,7 +65,7 @@ def lab_specs(written: Mapping[str, str], world: World, source: str) -> dict[str
             for lab, spec in written.items()
         )
     except ValueError as error:
-        raise BadInput(f"{source}: {error}") from None
+        raise BadInput(str(error), source=source) from None
     labs = dict.fromkeys(world.labs, named.pop(EVERYONE)) | named if EVERYONE in named else named
     return {lab: _checked(spec, source, "lab") for lab, spec in labs.items()}
 
@@ -93,4 +93,4 @@ def _checked(spec: str, source: str, actor: str) -> str:
     try:
         return check_spec(spec, actor)
     except BadInput as error:
-        raise BadInput(f"{source}: {error}") from None
+        raise BadInput(str(error), source=source) from None

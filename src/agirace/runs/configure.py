@@ -136,7 +136,7 @@ def _load(layer: Layer, name: str, kind: str) -> tuple[dict[str, Any], str]:
     try:
         path = locate(given if isinstance(given, Path) else str(given), kind, layer.base)
     except BadInput as error:
-        raise BadInput(f"{layer.source}: {name}: {error}") from None
+        raise BadInput(str(error), name, source=layer.source) from None
     if path.is_relative_to(DATA):
         return _built_in(path), f"the built-in {name} {path.stem}"
     data = read_mapping(path)

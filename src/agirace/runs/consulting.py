@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
 from agirace.game.entries import Withdrawn
 from agirace.game.journal import Journal
 from agirace.game.journal_file import has_journal
@@ -18,8 +20,15 @@ from agirace.runs.estimate import PlannedCall, estimate
 from agirace.runs.job import Job
 from agirace.runs.playing import record_access, stored_access
 from agirace.saving import inside
+from agirace.seats.prompting import figure
 
 Announce = Callable[[dict[str, Any]], None]
+_PROMPTS = Environment(loader=PackageLoader("agirace.runs", "prompts"), undefined=StrictUndefined, trim_blocks=True)
+_PROMPTS.filters["n"] = figure
+
+
+def system_prompt(name: str, /, **context: Any) -> str:
+    return _PROMPTS.get_template(f"{name}.jinja").render(context)
 
 
 @contextmanager

@@ -178,6 +178,7 @@ class Job:
 
         def store(reply: Reply) -> None:
             fields = asdict(reply)
+            del fields["cache_write_tokens"]
             fields["renamed"] = not same_model(model, reply.reported_model)
             fields.update(reply=fields.pop("text"), not_applied=not_applied(request, reply.applied))
             self.journal.append(

@@ -1,6 +1,5 @@
 """Between the host's forms and the files that they stand for: events, and the worlds and scenarios on offer."""
 
-import re
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +7,7 @@ from agirace.errors import BadInput, suggest
 from agirace.files import built_in
 from agirace.formatting import words
 from agirace.rules.scenario import Event
+from agirace.runs.options import COMMAND_LINE
 from agirace.saving import SUFFIXES
 from agirace.validation import Form, Number
 from agirace.web.exchange import Remarks
@@ -29,7 +29,7 @@ def library(root: Path, kind: str) -> dict[str, Path]:
 
 def pick(root: Path, kind: str, name: str) -> Path:
     if name not in (known := library(root, kind)):
-        raise BadInput(f"{kind.removesuffix('s')}: there is no '{name[:80]}'. {suggest(name, known)}")
+        raise BadInput(f"there is no '{name[:80]}'. {suggest(name, known)}", kind.removesuffix("s"))
     return known[name]
 
 
@@ -47,13 +47,16 @@ def event_from_form(form: Any) -> dict[str, Any]:
     event: dict[str, Any] = {key: value for key, value in filled(form).items() if value is not False}
     if not isinstance(when := event.get("when"), dict) or "figure" not in when:
         event.pop("when", None)
-    for number, row in enumerate(event.pop("shifts", []), 1):
-        shift = _Shift.read(row, f"shifts[{number}]")
+    for number, row in enumerate(event.pop("shifts", [])):
+        try:
+            shift = _Shift.read(row, "")
+        except BadInput as error:
+            raise BadInput(str(error), "shifts", number) from None
         group, _, who = shift.who.partition(":")
         if group not in _GROUPS or not isinstance(event.get(group, {}), dict):
-            raise BadInput(f"shifts[{number}]: choose a lab or a nation.")
+            raise BadInput("choose a lab or a nation.", "shifts", number)
         if shift.figure in (shifts := event.setdefault(group, {}).setdefault(who, {})):
-            raise BadInput(f"shifts[{number}]: an earlier row already moves this figure. Keep one.")
+            raise BadInput("an earlier row already moves this figure. Keep one.", "shifts", number)
         shifts[shift.figure] = shift.amount
     return event
 
@@ -68,11 +71,10 @@ def event_to_form(event: Event) -> dict[str, Any]:
     return event.model_dump(exclude=set(_GROUPS), exclude_none=True) | {"shifts": rows}
 
 
-def place_error(message: str) -> Remarks:
-    """A message that begins like `events[2].name: ...` goes beside that box."""
-    place = re.match(r"([a-z_]+(?:\[\d+\]|\.[a-z_]+)*): (.*)", message, re.DOTALL)
-    if place is None:
-        return Remarks({"": message})
-    path = re.sub(r"\[(\d+)\]", lambda number: f".{int(number[1]) - 1}", place[1])
-    name = place[1].rpartition(".")[2].partition("[")[0]
-    return Remarks({path: f"{'Effect' if name in (*_GROUPS, 'shifts') else words(name)}: {place[2]}"})
+def place_error(error: BadInput) -> Remarks:
+    """Beside the box that it is about, unless it is about a file."""
+    if error.source and not error.source.startswith(COMMAND_LINE):
+        return Remarks({"": str(error)})
+    name = next((part for part in reversed(error.field) if isinstance(part, str)), "")
+    label = name and f"{'Effect' if name in (*_GROUPS, 'shifts') else words(name)}: "
+    return Remarks({".".join(map(str, error.field)): label + error.problem})

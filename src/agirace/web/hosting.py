@@ -50,7 +50,7 @@ class _ReadyShock(Form):
 
     def event(self, rules: Rules) -> dict[str, Any]:
         if self.target not in (EVERYONE, *rules.world.labs, *rules.world.nations):
-            raise BadInput("target: choose a lab or a nation.")
+            raise BadInput("choose a lab or a nation.", "target")
         return Strike(0, shock_named(self.shock), self.target, self.size).event(rules)
 
 
@@ -108,7 +108,7 @@ async def resume(lobby: Games, game: str, data: Posted) -> Response:
         access = replace(access, address_given=access.address_given or room.access.address_given)
         await room.resume(replace(access, budget=None) if asked.no_cap else access)
     except BadInput as error:
-        return place_error(str(error)).send()
+        return place_error(error).send()
     return Remarks().send()
 
 
@@ -124,7 +124,7 @@ async def stand_in(lobby: Games, game: str, data: Posted) -> Response:
     room = await lobby.room(game)
     seat: Any = data.get("seat")
     if seat not in room.persons:
-        raise BadInput("seat: no person has that seat.")
+        raise BadInput("no person has that seat.", "seat")
     if data.get("by") == "script":
         room.people.stand_in(seat, FOR_GOOD)
     else:
@@ -145,5 +145,5 @@ async def fire_shock(lobby: Games, game: str, data: Posted, check: bool = False)
             return Remarks(notes={"": "\n".join([event.get("description", ""), *lines])}).send()
         room.fire(event)
     except BadInput as error:
-        return place_error(str(error).removeprefix("shock: events[1].")).send()
+        return place_error(error).send()
     return Remarks(notes={"": f"Fired. It strikes as {room.shock_year} opens."}).send()

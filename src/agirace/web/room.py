@@ -151,8 +151,10 @@ class Room:
         setup, year = self.run.setup, self.shock_year
         if year is None:
             raise BadInput("No year is left for a shock to strike in.")
-        written = Scenario.read({"events": [event | {"year": year}]}, "shock")
-        shock = written.resolved(setup.rules, "shock").events[0]
+        try:
+            shock = Scenario.read({"events": [event | {"year": year}]}, "").resolved(setup.rules, "").events[0]
+        except BadInput as error:
+            raise BadInput(error.problem, *error.field[2:]) from None  # the form holds the one event
         if any(each.name == shock.name and each.last_year >= year for each in setup.scenario.events):
             raise BadInput(f"An event called “{shock.name}” is already on its way.")
         story = setup.scenario.description if setup.scenario.events else ""

@@ -76,15 +76,19 @@ def save(lobby: Games, data: Posted, world: str = "classic", check: bool = False
     try:
         edited = _Edited.read(filled(data), "")
         events = []
-        for number, form in enumerate(edited.events, 1):
+        for number, form in enumerate(edited.events):
             try:
                 events.append(event_from_form(form))
             except BadInput as error:
-                raise BadInput(f"events[{number}].{error}") from None
+                raise error.within("events", number) from None
         written = {"name": edited.name, "description": edited.description, "events": events}
-        scenario, _ = _checked(lobby.root, world, written | {"settings": parse(edited.settings, "settings")})
+        try:
+            settings = parse(edited.settings, "the text")
+        except BadInput as error:
+            raise error.within("settings") from None
+        scenario, _ = _checked(lobby.root, world, written | {"settings": settings})
     except BadInput as error:
-        return place_error(str(error).removeprefix("options: scenario: ")).send()
+        return place_error(error).send()
     stem = "".join(letter if letter.isalnum() else "_" for letter in plain(edited.name))[:60]
     path = inside(lobby.root, "scenarios") / f"{stem}.yaml"
     if path.exists() and not edited.overwrite:
@@ -114,8 +118,10 @@ def draft(lobby: Games, data: Posted, world: str = "classic", check: bool = Fals
             plan=check,
             **options,
         )
-    except (BadInput, Paused) as error:
-        return (Remarks() if check else place_error(str(error).removeprefix("options: "))).send()
+    except BadInput as error:
+        return (Remarks() if check else place_error(error)).send()
+    except Paused as paused:
+        return Remarks({"": str(paused)}).send()
     if check:
         return Remarks(notes={"": estimate_in_words(drafted)}).send()
     report = [

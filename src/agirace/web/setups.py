@@ -180,7 +180,7 @@ async def create_game(lobby: Games, data: Posted, check: bool = False) -> Respon
         game = _Game.read(filled(data), "")
         setup, access, entries, remarks = await run_in_threadpool(_plan, lobby.root, game, check=check)
     except BadInput as error:
-        return place_error(str(error).removeprefix("options: ")).send()
+        return place_error(error).send()
     if not check and not remarks.errors:
         title = game.title or (f"Fork from {game.year}" if game.run else f"Game in the {setup.rules.world.name} world")
         room = lobby.start_hosted(setup, access, entries, title, game.seconds, game.hold)
