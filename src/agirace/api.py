@@ -12,6 +12,7 @@ from agirace.game.results import doubtful, totals
 from agirace.game.run import Run
 from agirace.game.setup import Setup
 from agirace.models.calls import Access
+from agirace.rules.scenario import Step
 from agirace.runs import playing, replaying
 from agirace.runs.configure import configure
 from agirace.runs.job import paying_folder
@@ -24,6 +25,7 @@ from agirace.runs.options import (
     layers_of,
 )
 from agirace.runs.replaying import Recomputed
+from agirace.validation import Form
 from agirace.verbs import (
     Argument,
     Directory,
@@ -135,13 +137,15 @@ def show(directory: Directory) -> Run | Study | Search:
 
 
 @overload
-def fork(directory: Place, year: int, *, plan: Literal[False] = False, **options: Unpack[ForkOptions]) -> Run: ...
+def fork(directory: Place, year: int | str, *, plan: Literal[False] = False, **options: Unpack[ForkOptions]) -> Run: ...
 @overload
-def fork(directory: Place, year: int, *, plan: Literal[True], **options: Unpack[ForkOptions]) -> Estimate: ...
+def fork(directory: Place, year: int | str, *, plan: Literal[True], **options: Unpack[ForkOptions]) -> Estimate: ...
 @verb
 def fork(
     directory: Directory,
-    year: Annotated[int, Option("Y", "The first year to play anew.")],
+    year: Annotated[
+        int | str, Option("Y", "The first year to play anew or, in a monthly world, a month like 2026-11.")
+    ],
     *,
     plan: Plan = False,
     **options: Unpack[ForkOptions],
@@ -156,6 +160,7 @@ def fork(
     out, player = options.pop("out", None), options.pop("player", playing.play_out)
     moves, messages = _moves(options.pop("moves", None) or {}), _messages(options.pop("messages", ()))
     source, game_file = Run.open(directory), options.pop("game_file", None)
+    year = _From.read({"year": year}, "").year
     setup, access = plan_fork(source, year, layers_of(game_file, options), moves, messages)
     if plan:
         return estimating.estimate(estimating.planned_calls(setup, source.years[: year - setup.first_year]), access)
@@ -163,6 +168,10 @@ def fork(
     if setup.scenario.events != source.setup.scenario.events:
         _warn_of_idle_events(setup, year)
     return player(journal, access)
+
+
+class _From(Form):
+    year: Step
 
 
 def _moves(given: Mapping[str, Any] | Sequence[str]) -> Mapping[str, Any]:

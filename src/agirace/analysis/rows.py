@@ -40,6 +40,7 @@ COLUMNS = {
     ),
     "messages": _columns("sender by recipient content tokens:i arrives:i delivered:b cut_bytes:i"),
     "votes": _columns("jury juror by subject attempt:i question value:f abstained reasoning"),
+    "decisions": _columns("decision seat by field value:f text missing reasoning"),
     "value_changes": _columns("entity axis amount:f cause source"),
     "changes": _columns("entity figure amount:f cause source actor seen_by"),
     "calls": _columns(
@@ -135,6 +136,27 @@ def _changes(run: Run, record: YearRecord, taken: Taken) -> Iterator[Row]:
         yield asdict(change) | {"seen_by": ",".join(change.seen_by)} if change.seen_by else asdict(change)
 
 
+def _decisions(run: Run, record: YearRecord, taken: Taken) -> Iterator[Row]:
+    """One row for each field of a reply to a mechanic's decision. Its reasoning stands on the first of them."""
+    for name, answers in record.decisions.items():
+        for answer in answers:
+            row: Row = {"decision": name, "seat": answer.seat, "by": answer.by, "reasoning": answer.reasoning}
+            if isinstance(answer, NoAnswer):
+                yield row | {"missing": answer.why}
+                continue
+            for field, value in _fields(answer.fields) or [(None, None)]:
+                shown = {"value": float(value)} if isinstance(value, int | float) else {"text": value}
+                yield row | {"field": field} | shown
+                row = row | {"reasoning": None}
+
+
+def _fields(data: Any, name: str = "") -> list[tuple[str | None, Any]]:
+    if not isinstance(data, dict | list):
+        return [(name.lstrip("."), data)]
+    parts = data.items() if isinstance(data, dict) else enumerate(data, 1)
+    return [found for key, each in parts for found in _fields(each, f"{name}.{key}")]
+
+
 def call_row(call: Call) -> Row:
     year, _, seat, subject, attempt = split_key(call.key)
     row = {name: getattr(call, name, None) for name in COLUMNS["calls"]}
@@ -147,6 +169,7 @@ YEARLY: dict[str, Callable[[Run, YearRecord, Taken], Iterator[Row]]] = {
     "actions": _actions,
     "messages": _messages,
     "votes": _votes,
+    "decisions": _decisions,
     "value_changes": lambda run, record, taken: map(asdict, record.value_changes),
     "changes": _changes,
 }

@@ -7,8 +7,9 @@ from rich.text import Text
 from agirace import description
 from agirace.cli.invocation import Invocation
 from agirace.cli.output import console, draw, printable, styled
+from agirace.formatting import plain, words
 from agirace.game.run import Run, is_scripted
-from agirace.rules.records import Draft, Turn, Vote, YearRecord, answers_in
+from agirace.rules.records import Decided, Draft, Turn, Vote, YearRecord, answers_in
 from agirace.runs.describing import describe_ending, describe_opening, lab_cell
 
 _EXCERPT = 150
@@ -42,6 +43,11 @@ def print_year(screen: Console, run: Run, record: YearRecord) -> None:
                 letters.setdefault(message.content, []).append(styled(lab_cell(run, message.recipient)))
         for content, recipients in letters.items():
             lines.append((6, Text.assemble("to ", Text(", ").join(recipients), ": ", (_excerpt(content), "italic"))))
+    for name, answers in record.decisions.items():
+        for answer in answers:
+            said = f"{name} {plain(answer.fields) if isinstance(answer, Decided) else answer.why}"
+            who = run.names.get(answer.seat) or words(answer.seat)
+            lines.append((2, Text(_excerpt(f"{who}{' (scripted)' * is_scripted(answer.by)}: {said}"))))
     lines += [(2, Text(printable(note.text), "cyan")) for note in record.notes]
     if screen.is_terminal:
         screen.print(Group(*(Padding.indent(text, indent) for indent, text in lines)))

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from agirace.dates import date, iso, unit
 from agirace.errors import BadInput
 from agirace.files import parse
 from agirace.game.entries import Change, Entry, year_of
@@ -49,15 +50,17 @@ def plan_fork(
         raise BadInput(f"{source.directory}: was judged again, and its labs never saw these scores. Fork the original.")
     first = source.next_year - len(source.years)
     if not first <= year <= source.next_year:
-        raise BadInput(f"--year: {source.directory} can be forked from {first} to {source.next_year}, not {year}.")
+        raise BadInput(
+            f"--year: {source.directory} can be forked from {iso(first)} to {iso(source.next_year)}, not {iso(year)}."
+        )
     history, stored = source.years[: year - first], source.setup
     if history and history[-1].ending:
-        raise BadInput(f"--year: the game ended in {year - 1}. Fork it from that year or an earlier one.")
+        raise BadInput(f"--year: the game ended in {date(year - 1)}. Fork it from that {unit(year)} or an earlier one.")
     setup, access = configure(layers, stored=stored, access=replace_access(stored_access(source), batch=False))
     if history and setup.rules.world.model_dump() != stored.rules.world.model_dump():
         raise BadInput("--world: a fork keeps the world in which its years were played. Change the rules with --set.")
     if setup.last_year < year:
-        raise BadInput(f"--years: the game ends in {setup.last_year}. Give --years {len(history) + 1} or more.")
+        raise BadInput(f"The game ends in {date(setup.last_year)}. Give --{unit(year)}s {len(history) + 1} or more.")
 
     opened = Year(setup.rules, setup.scenario.events, setup.seed, history)
     forced = [_move(opened, lab, move) for lab, move in (moves or {}).items()]
@@ -78,7 +81,7 @@ def _move(year: Year, lab: str, move: Any) -> Proposal:
     except (UnknownName, Unreadable) as error:
         raise BadInput(f"--move: {error} Write it like openai='{{action_type: acquire_compute, amount: 5}}'.") from None
     if errors := check_proposal(year, proposal, arrives=year.number + 1).errors:
-        raise BadInput(f"--move: the rules refuse {seat}'s move in {year.number}. {' '.join(errors)}")
+        raise BadInput(f"--move: the rules refuse {seat}'s move in {date(year.number)}. {' '.join(errors)}")
     return proposal
 
 

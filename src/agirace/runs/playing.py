@@ -130,5 +130,6 @@ def play_out(journal: Journal, access: Access) -> Run:
     with journal:
         if not journal.run.finished:
             job = job_for(journal, access)
-            (job.wait if models_in(journal.run.setup.cast) else without_waiting)(play(job))
+            seats = seats_for(journal.run.setup, job)
+            (job.wait if any(seat.waits for seat in seats.values()) else without_waiting)(play(job, seats=seats))
     return journal.run

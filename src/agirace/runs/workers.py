@@ -18,7 +18,8 @@ from typing import Any
 from agirace.errors import Paused
 from agirace.rules.mechanic import OWN_MEASURES, known_mechanics, register
 from agirace.runs.waiting import INTERRUPTED
-from agirace.seats.scripted import JUROR_SCRIPTS, LAB_SCRIPTS
+from agirace.seats.scripted import JUROR_SCRIPTS, LAB_SCRIPTS, OTHER_SCRIPTS
+from agirace.seats.seating import SEAT_KINDS
 
 _TRIAL_SECONDS, _WORTH_SECONDS = 0.1, 1.5  # work that is left must take that long to pay for starting workers
 # Ctrl-C then reaches the parent alone, which stops its workers in order.
@@ -35,26 +36,24 @@ def usable_cores() -> int:
     return os.process_cpu_count() or 1
 
 
+_REGISTRIES: tuple[dict[str, Any], ...] = (LAB_SCRIPTS, JUROR_SCRIPTS, OTHER_SCRIPTS, SEAT_KINDS, OWN_MEASURES)
+
+
 def plugins() -> bytes | None:
-    """The mechanics, scripts and measures known here, for `install`. None if a worker could not import one."""
-    known = known_mechanics(), LAB_SCRIPTS, JUROR_SCRIPTS, OWN_MEASURES
-    reads = [each.read for each in OWN_MEASURES.values()]
-    if any(
-        each.__module__ == "__main__" for each in (*known[0], *reads, *LAB_SCRIPTS.values(), *JUROR_SCRIPTS.values())
-    ):
+    """The mechanics, seats and measures known here, for `install`. None if a worker could not import one."""
+    try:
+        known = pickle.dumps((known_mechanics(), _REGISTRIES))
+    except pickle.PicklingError:
         return None
-    with suppress(pickle.PicklingError):
-        return pickle.dumps(known)
-    return None
+    return None if b"__main__" in known else known
 
 
 def install(known: bytes) -> None:
-    mechanics, labs, jurors, measures = pickle.loads(known)
+    mechanics, registries = pickle.loads(known)
     for mechanic in mechanics:
         register(mechanic)
-    OWN_MEASURES.update(measures)
-    LAB_SCRIPTS.update(labs)
-    JUROR_SCRIPTS.update(jurors)
+    for own, theirs in zip(_REGISTRIES, registries, strict=True):
+        own.update(theirs)
 
 
 class Worker:
