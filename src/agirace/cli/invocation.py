@@ -62,7 +62,7 @@ def _parameter(name: str, option: Option) -> Parameter:
     if kind is Sequence or option.metavar.endswith("..."):
         kind = list[str]
     if isinstance(option, Argument):
-        marker = typer.Argument(metavar=option.metavar, help=option.help)
+        marker = typer.Argument(metavar=option.metavar.replace("[", "").replace("]", ""), help=option.help)
     else:
         flag = "--" + (option.flag or name).replace("_", "-")
         marker = typer.Option(flag, metavar=option.metavar or None, help=option.help, show_default=False)
