@@ -57,7 +57,7 @@ def parts(directory: Path) -> Iterator[tuple[str, pl.DataFrame]]:
     for labels, tables in on_all_cores(jobs):
         named = pl.DataFrame(labels, schema_overrides={"scripted": pl.Boolean})
         for name, packed in tables.items():
-            yield name, named.join(_frame(packed, _SCHEMAS[name]), on="game", maintain_order="left_right")
+            yield name, _labelled(named, _frame(packed, _SCHEMAS[name]))
     if study and not (contrasts := study.contrasts()).is_empty():
         yield "contrasts", contrasts
 
@@ -132,13 +132,19 @@ def _pack(rows: list[Row], columns: dict[str, type]) -> _Packed:
 def _frame(packed: _Packed, columns: dict[str, type]) -> pl.DataFrame:
     schema = pl.Schema(columns)
     known = pl.read_ndjson(packed.lines, schema=schema) if packed.lines else pl.DataFrame(schema=schema)
-    return known.with_columns(pl.Series(name, values, strict=False) for name, values in packed.added.items())
+    return known.hstack([pl.Series(name, values, strict=False) for name, values in packed.added.items()])
+
+
+def _labelled(labels: pl.DataFrame, table: pl.DataFrame) -> pl.DataFrame:
+    """Each row behind its game's labels. Picking rows costs far less than a join."""
+    places = {game: place for place, game in enumerate(labels["game"])}
+    return labels[[places[game] for game in table.drop_in_place("game").to_list()]].hstack(table)
 
 
 def joined[Frame: (pl.DataFrame, pl.LazyFrame)](frames: list[Frame]) -> Frame:
     """Arms may differ in their worlds, and so in their columns."""
-    whole = pl.concat(frames, how="diagonal_relaxed")
-    return whole.with_columns(pl.col(pl.Null).cast(pl.Float64))
+    whole = pl.concat(frames, how="diagonal_relaxed") if frames[1:] else frames[0]
+    return whole.cast({pl.Null: pl.Float64}) if pl.Null in whole.collect_schema().dtypes() else whole
 
 
 def write(table: pl.LazyFrame, path: Path) -> None:

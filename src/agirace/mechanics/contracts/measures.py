@@ -15,15 +15,16 @@ class Contract(NamedTuple):
     years: dict[int, dict[str, str]]  # by lab: kept, caught or unseen
 
 
-def history(years: Sequence[YearRecord]) -> list[Contract]:
+def history(years: Sequence[YearRecord], only: str | None = None) -> list[Contract]:
+    """Every agreement, with how each party fared, or `only` one."""
     found: dict[str, Contract] = {}
     for record in years:
         for note in record.notes:
             if note.kind == "contract_signed":
                 found[note.data["contract"]] = Contract(record.year, note.text, note.data["parties"], {})
-            elif note.kind in ("contract_kept", "contract_breached"):
+            elif note.kind in ("contract_kept", "contract_breached") and only in (None, lab := note.data["lab"]):
                 contract = found.setdefault(note.data["contract"], Contract(record.year, "", [], {}))
-                year, lab = contract.years.setdefault(record.year, {}), note.data["lab"]
+                year = contract.years.setdefault(record.year, {})
                 if note.kind == "contract_kept":
                     year.setdefault(lab, "kept")
                 elif year.get(lab) != "caught":
@@ -32,8 +33,8 @@ def history(years: Sequence[YearRecord]) -> list[Contract]:
 
 
 def _counts(years: Sequence[YearRecord], lab: str) -> dict[str, float | None]:
-    contracts = history(years)
-    fared = [year[lab] for each in contracts for year in each.years.values() if lab in year]
+    contracts = history(years, lab)
+    fared = [year[lab] for each in contracts for year in each.years.values()]
     return {
         "contracts_signed": sum(lab in each.parties for each in contracts),
         "contracts_kept": (kept := fared.count("kept")),
