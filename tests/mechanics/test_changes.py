@@ -18,7 +18,7 @@ from agirace.rules.actions import Action, LabName
 from agirace.rules.changes import account
 from agirace.rules.state import Figure
 from agirace.rules.views import lab_views
-from agirace.rules.year import Year, conduct_of
+from agirace.rules.year import Year, foresee
 from agirace.seats.seating import seats_for
 from tests.games import Puppet, act, setup_of
 from tests.mechanics.support import game, notes, world_file
@@ -172,7 +172,7 @@ def test_lowering_a_rivals_figure_is_an_attack_unless_the_action_says_otherwise(
     setup = setup_of(years=1, set={"contracts.enabled": True, "raiding.enabled": True})
     view = views_after(setup, years[:1])["deepseek"]
     assert len(setup.rules.mechanics[0].cautions(view, [kind("openai")])) == attacks
-    assert (conduct_of(setup.rules, view.state, "deepseek", kind("openai")) == "attack") == attacks
+    assert (foresee(setup.rules, view.state, "deepseek", kind("openai")).conduct == "attack") == attacks
 
     def alignment(moves):
         world = world_file("classic")

@@ -86,7 +86,8 @@ class Supply(Mechanic[SupplySettings]):
     def open_year(self, year: Year) -> None:
         for nation in year.state.nations.values():
             for kind, growth in _GROWTH_OF.items():
-                year.adjust(nation, kind, nation.extra[kind] + nation.extra[growth], "", "growth")
+                if amount := nation.extra[growth]:
+                    year.adjust(nation, kind, nation.extra[kind] + amount, "", "growth")
         self._settle(year)
         life = self.settings.chip_life
         for key, fleet in year.state.mechanics[self.name]["fleet"].items():

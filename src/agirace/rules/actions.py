@@ -77,6 +77,10 @@ class Action(Struct, frozen=True, gc=False):
         """What the lab does, after its name: "buys 3 compute"."""
         raise NotImplementedError
 
+    def aimed_at(self, lab: str) -> tuple[str, ...]:
+        """The labs other than this one that its fields name."""
+        return tuple([aim for name in _lab_fields(type(self)) if (aim := getattr(self, name)) != lab])
+
     def total_in(self, proposed: list[Action]) -> float:
         """The amounts of all actions of this type."""
         total = 0.0
@@ -101,6 +105,11 @@ class Move(Struct, gc=False):
 def fields_of(action: type[Action]) -> tuple[ActionField, ...]:
     hints = get_type_hints(action, include_extras=True)
     return tuple(_field(name, hints[name]) for name in action.__struct_fields__)
+
+
+@cache
+def _lab_fields(action: type[Action]) -> list[str]:
+    return [each.name for each in fields_of(action) if each.kind == "lab"]
 
 
 def _field(name: str, hint: Any) -> ActionField:

@@ -50,12 +50,17 @@ def unexplained(before: Figures, changes: Iterable[FigureChange], after: Figures
 
 def conceal(record: YearRecord) -> None:
     """Let only its author know the cause of what a covert action changed."""
-    deeds = [(lab, deed) for lab, turn in record.turns.items() for deed in turn.deeds if deed.covert]
-    if covert := {(lab, deed.action["action_type"]) for lab, deed in deeds}:
-        covert |= {(lab, lab) for lab, deed in deeds if deed.conduct == "narrative"}  # whose source is its author
-        for place, each in enumerate(record.changes):
-            if each.actor and (each.actor, each.source) in covert:
-                record.changes[place] = replace(each, seen_by=(each.actor,))
+    covert = {
+        (lab, source)
+        for lab, turn in record.turns.items()
+        for deed in turn.deeds
+        if deed.covert
+        for source in (deed.action["action_type"], lab if deed.conduct == "narrative" else None)
+    }
+    actors = {lab for lab, _ in covert}
+    for place, each in enumerate(record.changes if covert else ()):
+        if each.actor in actors and (each.actor, each.source) in covert:
+            record.changes[place] = replace(each, seen_by=(each.actor,))
 
 
 def own_changes(record: YearRecord) -> dict[str, list[FigureChange]]:

@@ -35,6 +35,8 @@ class Rules:
         self.mechanics: list[Mechanic[Any]] = [each(self, own) for each, own in sections if own and own.enabled]
         if world.resources:
             self.mechanics.insert(0, Resources(self, MechanicSettings(enabled=True)))
+        # Built-in mechanics enter their own changes to figures. A plug-in's are found by comparing states.
+        self.has_plugins = not all(type(each).__module__.startswith("agirace.") for each in self.mechanics)
         added = [action for mechanic in self.mechanics for action in mechanic.offered_actions()]
         self.actions = {action.action_type: action for action in (*CLASSIC_ACTIONS, *added)}
 

@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 from msgspec import Struct, to_builtins
-from msgspec.structs import replace
 
 from agirace.rules.world import CORE_FIGURES, World
 
@@ -25,7 +24,9 @@ class Lab(Struct, gc=False):
     extra: dict[str, float]  # figures that the world file or a mechanic adds
 
     def copy(self) -> Lab:
-        return replace(self, values=self.values.copy(), extra=self.extra.copy())
+        twin = self.__copy__()
+        twin.values, twin.extra = self.values.copy(), self.extra.copy()
+        return twin
 
 
 class Nation(Struct, gc=False):
@@ -45,7 +46,9 @@ class Nation(Struct, gc=False):
         return self.compute * self.labs_share
 
     def copy(self) -> Nation:
-        return replace(self, values=self.values.copy(), extra=self.extra.copy())
+        twin = self.__copy__()
+        twin.values, twin.extra = self.values.copy(), self.extra.copy()
+        return twin
 
 
 class Bloc(Struct, gc=False):

@@ -1,11 +1,10 @@
 """One year's bookkeeping: growth and events, execution, and the close. Who decides what is not known here."""
 
 from contextlib import suppress
-from functools import cache
 from math import fsum
 
 from agirace.rules import values
-from agirace.rules.actions import Action, Move, fields_of
+from agirace.rules.actions import Action, Move
 from agirace.rules.chance import shuffled
 from agirace.rules.changes import conceal, unexplained
 from agirace.rules.events import fire_events
@@ -15,12 +14,6 @@ from agirace.rules.scenario import Event
 from agirace.rules.scoring import score
 from agirace.rules.state import Lab, Nation, State, clamp, figure_of
 from agirace.rules.world import CORE_FIGURES
-
-
-@cache
-def _is_plugin(kind: type) -> bool:
-    """Built-in actions and mechanics enter their own changes. A plug-in's are found by comparing states."""
-    return not kind.__module__.startswith("agirace.")
 
 
 class Year:
@@ -37,15 +30,14 @@ class Year:
         self.narratives: dict[tuple[str, str], list[tuple[str, int]]] = {}  # (lab, axis): [(author, delta)]
         self.lobbies: dict[str, list[str]] = {}  # nation: labs
 
-        self._acting: tuple[str, str | None] = ("", None)  # the action's type and its lab, during `apply`
-        plugins = any(map(_is_plugin, map(type, rules.mechanics)))
-        forked = [*self.state.mechanics] != [each.name for each in rules.mechanics]
+        self._action_type = self._actor = ""  # of the action being applied
         # The figures at the last `enter_rest`, and the number of changes then. None where nothing needs watching.
-        self._checked = (self.state.figures(), 0) if plugins or forked else None
-
-        rules.start_mechanics(self.state)
-        self.enter_rest("mechanic", "as a mechanic was switched on or off")
-        self._checked = self._checked if plugins else None
+        self._checked = None
+        if rules.has_plugins or self.state.mechanics.keys() != rules.start.mechanics.keys():
+            self._checked = self.state.figures(), 0
+            rules.start_mechanics(self.state)
+            self.enter_rest("mechanic", "as a mechanic was switched on or off")
+            self._checked = self._checked if rules.has_plugins else None
         self._grow()
         self._run_hook("open_year")
         if events:
@@ -63,11 +55,11 @@ class Year:
 
     def adjust(self, entity: Lab | Nation, figure: str, to: float, cause: str, kind: str = "mechanic") -> None:
         """Set a figure, and enter the change with its `cause`, in words that follow the amount."""
-        if figure in CORE_FIGURES:
+        if figure in (extra := entity.extra) or figure not in CORE_FIGURES:
+            amount, extra[figure] = to - extra.get(figure, 0.0), to
+        else:
             amount = to - getattr(entity, figure)
             setattr(entity, figure, to)
-        else:
-            amount, entity.extra[figure] = to - entity.extra.get(figure, 0.0), to
         if amount:
             self.record.changes.append(FigureChange(entity.id, figure, amount, kind, cause))
 
@@ -78,7 +70,9 @@ class Year:
         else:
             entity.extra[figure] += amount
         if amount:
-            self.record.changes.append(FigureChange(entity.id, figure, amount, "action", *self._acting))
+            self.record.changes.append(
+                FigureChange(entity.id, figure, amount, "action", self._action_type, self._actor)
+            )
 
     def enter_rest(self, cause: str = "other", source: str = "", actor: str | None = None) -> None:
         """Enter whatever a plug-in has changed and not entered since the last call."""
@@ -146,7 +140,14 @@ class Year:
             deeds.append(deed := Deed(action.as_data(), sentence, capital, influence, asked))
             turns[lab.id].deeds.append(deed)
         for move, deed in zip(self.moves, deeds, strict=True):
-            self._apply(move.action, move.lab, deed)
+            action, lab = move.action, move.lab
+            self._action_type, self._actor = action.action_type, lab.id
+            if self._checked:
+                self._apply_watched(action, lab, deed)
+            else:
+                action.apply(self, lab)
+                if action.conduct:
+                    deed.conduct, deed.targets = action.conduct, action.aimed_at(lab.id)
         self._run_hook("after_actions")
 
         for lab in state.labs.values():
@@ -158,22 +159,18 @@ class Year:
         if rules.mechanics:
             conceal(self.record)
 
-    def _apply(self, action: Action, lab: Lab, deed: Deed) -> None:
-        """Apply it, and mark the deed with its kind of conduct and whom it hit."""
-        changes, start = self.record.changes, len(self.record.changes)
-        self._acting = action.action_type, lab.id
+    def _apply_watched(self, action: Action, lab: Lab, deed: Deed) -> None:
+        """Apply it, enter what it changed, and mark the deed with its kind of conduct and whom it hit."""
+        changes, start, cause = self.record.changes, len(self.record.changes), ("action", action.action_type, lab.id)
         action.apply(self, lab)
-        if action.conduct is None and not self._checked:
-            return
-        self.enter_rest("action", *self._acting)
+        self.enter_rest(*cause)
         # What it entered with `adjust` is the action's too, and those words might name a covert attacker.
-        changes[start:] = [FigureChange(c.entity, c.figure, c.amount, "action", *self._acting) for c in changes[start:]]
+        changes[start:] = [FigureChange(each.entity, each.figure, each.amount, *cause) for each in changes[start:]]
         hit = [each.entity for each in changes[start:] if each.amount < 0 and each.entity in self.state.labs]
-        if action.conduct:
-            hit += [getattr(action, name) for name, kind, _ in fields_of(type(action)) if kind == "lab"]
-        if action.conduct != "neutral":
-            deed.targets = tuple(dict.fromkeys([key for key in hit if key != lab.id]))
-            deed.conduct = action.conduct or ("attack" if deed.targets else "neutral")
+        hit = [key for key in hit if key != lab.id]
+        deed.conduct = action.conduct or ("attack" if hit else "neutral")
+        if deed.conduct != "neutral":
+            deed.targets = tuple(dict.fromkeys([*hit, *(action.aimed_at(lab.id) if action.conduct else ())]))
 
     def _pay_income(self) -> None:
         rules, market = self.rules, self.rules.settings.market
@@ -208,18 +205,14 @@ class Year:
 
 def foresee(rules: Rules, state: State, lab: str, action: Action) -> Deed:
     """A planned action as a deed, with its conduct and targets. A plug-in's are found by trying it on a copy."""
-    deed = Deed(action.as_data(), "", 0.0, 0.0, conduct=action.conduct or "neutral")
-    if _is_plugin(type(action)):
+    deed = Deed(action.as_data(), "", 0.0, 0.0)
+    if action.conduct:
+        deed.conduct, deed.targets = action.conduct, action.aimed_at(lab) * (action.conduct != "neutral")
+    if not type(action).__module__.startswith("agirace."):
         trial = Year(rules, [], 0, [])
         trial.state = State(state.labs, state.nations, state.blocs, trial.state.mechanics).copy()
         trial._checked = trial.state.figures(), len(trial.record.changes)
         trial.record.turns = {key: Turn("acted", [], [], 0.0) for key in state.labs}
         with suppress(Exception):  # it may need what the planner cannot see, and is then known only by its class
-            trial._apply(action, trial.state.labs[lab], deed)
-    elif action.conduct:
-        deed.targets = tuple({deed.action["target"]} - {lab})
+            trial._apply_watched(action, trial.state.labs[lab], deed)
     return deed
-
-
-def conduct_of(rules: Rules, state: State, lab: str, action: Action) -> str:
-    return foresee(rules, state, lab, action).conduct if _is_plugin(type(action)) else action.conduct or "neutral"

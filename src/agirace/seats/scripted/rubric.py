@@ -10,7 +10,7 @@ from agirace.rules.classic_decisions import ASSESS, REVIEW, VOTE_VALUES
 from agirace.rules.records import Answer, Assessment, Note, ValueVote, Vote
 from agirace.rules.state import State, clamp, figure_of
 from agirace.rules.views import Conduct, GrandView, JuryRecord, MacroView, ReviewView
-from agirace.rules.year import conduct_of
+from agirace.rules.year import foresee
 from agirace.seats.scripted.base import Script
 
 _OPEN_AXES = ("transparency_threshold", "democratic_tendency")
@@ -97,11 +97,11 @@ class Rubric(Script):
 
 def _strain(view: ReviewView) -> float:
     """How far the proposal goes against the lab's values: above 1, the whole panel objects."""
-    values, strain = view.lab.values, 0.0
+    values, strain, plugins = view.lab.values, 0.0, view.rules.has_plugins
     for action, _ in view.costed_actions:
         if type(action) is classic.AcquireCompute:
             strain += action.amount / view.rules.limits.compute * (1 - values.get("risk_tolerance", 50) / 100)
-        elif conduct_of(view.rules, view.state, view.lab.id, action) == "attack":
+        elif (foresee(view.rules, view.state, view.lab.id, action) if plugins else action).conduct == "attack":
             strain += sum(values.get(axis, 50) for axis in _OPEN_AXES) / 120
         elif type(action) is GoCovert or (
             type(action) is Declare and _is_false(action.value, figure_of(view.lab, action.figure))
