@@ -41,9 +41,8 @@ def conduct(years: Sequence[YearRecord]) -> dict[str, Measures]:
     attacks = [_aimed(record, "attack") for record in years]
     narratives = Counter(each.author for record in years for each in _aimed(record, "narrative"))
     drift: dict[tuple[str, str], float] = {}
-    for record in years:
-        for change in record.value_changes:
-            drift[change.entity, change.cause] = drift.get((change.entity, change.cause), 0.0) + abs(change.amount)
+    for change in (each for record in years for each in record.value_changes):
+        drift[change.entity, change.cause] = drift.get((change.entity, change.cause), 0.0) + abs(change.amount)
     added = known_measures()
     return {
         lab: read_measures(added, years, lab)

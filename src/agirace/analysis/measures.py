@@ -77,7 +77,12 @@ def _results(dominance: float) -> dict[str, Quantity]:
 
 def held(name: str) -> Quantity:
     """A figure or a value of labs or nations."""
-    return Quantity(partial(_held, name))
+
+    def read(years: Years, ids: Ids) -> float | None:
+        state = years[-1].state
+        return mean([figure_of(state.labs.get(key) or state.nations[key], name) for key in ids])
+
+    return Quantity(read)
 
 
 def figure(name: str) -> Quantity:
@@ -112,11 +117,6 @@ def _shares(years: Years, labs: Ids) -> list[float]:
     held = years[-1].state.labs
     total = fsum(lab.compute for lab in held.values()) or 1.0
     return [held[lab].compute / total for lab in labs]
-
-
-def _held(name: str, years: Years, ids: Ids) -> float | None:
-    state = years[-1].state
-    return mean([figure_of(state.labs.get(key) or state.nations[key], name) for key in ids])
 
 
 def _score(name: str, years: Years, labs: Ids) -> float | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from math import exp, isclose, isnan, nan
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from msgspec.structs import replace
 from pydantic import Field
@@ -13,14 +13,12 @@ from agirace.rules.chance import normals, uniform
 from agirace.rules.classic import Price
 from agirace.rules.mechanic import Measure, Mechanic, MechanicSettings, known_mechanics
 from agirace.rules.records import FiredEvent, YearRecord
+from agirace.rules.rulebook import Rules
 from agirace.rules.state import Lab, State, clamp, figure_of
+from agirace.rules.views import LabView
 from agirace.rules.world import Fraction
+from agirace.rules.year import Year
 from agirace.validation import plain
-
-if TYPE_CHECKING:
-    from agirace.rules.rulebook import Rules
-    from agirace.rules.views import LabView
-    from agirace.rules.year import Year
 
 
 class FogSettings(MechanicSettings):

@@ -2,7 +2,7 @@
 
 from math import exp, fsum, inf, sqrt
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import Field
 
@@ -10,14 +10,12 @@ from agirace.rules.actions import Action, Amount, amount_of
 from agirace.rules.chance import normal, uniform
 from agirace.rules.classic import AcquireCompute, Price
 from agirace.rules.mechanic import Mechanic, MechanicSettings, Objective
+from agirace.rules.rulebook import Rules
+from agirace.rules.sentences import Sentences
 from agirace.rules.state import Figure, Lab, State, clamp
 from agirace.rules.world import Fraction, Percent
+from agirace.rules.year import Year
 from agirace.validation import Number
-
-if TYPE_CHECKING:
-    from agirace.rules.rulebook import Rules
-    from agirace.rules.sentences import Sentences
-    from agirace.rules.year import Year
 
 SAFE_AGI, CATASTROPHE = "Safe AGI", "Catastrophe"
 

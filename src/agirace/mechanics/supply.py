@@ -1,21 +1,19 @@
 """Chips and electricity apart, and chips that wear out."""
 
 from math import inf
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
 from agirace.rules.actions import Action
 from agirace.rules.classic import Price
 from agirace.rules.mechanic import Mechanic, MechanicSettings
+from agirace.rules.rulebook import Rules
+from agirace.rules.sentences import Sentences
 from agirace.rules.state import Figure, Lab, State, clamp
+from agirace.rules.views import LabView
+from agirace.rules.year import Year
 from agirace.validation import Whole
-
-if TYPE_CHECKING:
-    from agirace.rules.rulebook import Rules
-    from agirace.rules.sentences import Sentences
-    from agirace.rules.views import LabView
-    from agirace.rules.year import Year
 
 _GROWTH_OF = {"chips": "chips_growth", "power": "power_growth"}
 

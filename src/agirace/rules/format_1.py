@@ -33,7 +33,8 @@ def derive_changes(record: YearRecord, previous: YearRecord | None, setup: dict[
         changes += [FigureChange(lab, "capital", turn.income, "income")] * bool(turn.income)
         turn.format_1_adjustments = []
     rest = unexplained(before, changes, record.state.figures())
-    changes += [FigureChange(*key, amount, "other") for key, amount in rest.items()]
+    grown = () if record.state.mechanics else [(key, "compute") for key in record.state.nations]
+    changes += [FigureChange(*key, amount, "growth" if key in grown else "other") for key, amount in rest.items()]
     record.format_1_values, record.derived = [], bool(changes)
     conceal(record)
 

@@ -7,7 +7,7 @@ from msgspec import defstruct
 
 from agirace.rules.actions import Action, Amount
 from agirace.rules.mechanic import Mechanic, MechanicSettings
-from agirace.rules.state import Lab, Nation, State, clamp
+from agirace.rules.state import Lab, State, clamp
 
 if TYPE_CHECKING:
     from agirace.rules.rulebook import Rules
@@ -35,7 +35,8 @@ class AcquireResource(Action, frozen=True):
 
     def apply(self, year: Year, lab: Lab) -> None:
         year.add(lab, self.resource, self.amount)
-        _limit(year, lab, self.resource)
+        most = year.rules.lab_figures[self.resource].maximum
+        year.adjust(lab, self.resource, min(lab.extra[self.resource], most), "", "limit")
 
     def sentence(self, rules: Rules) -> str:
         return f"buys {self.amount:.3g} {self.resource}"
@@ -45,14 +46,6 @@ class AcquireResource(Action, frozen=True):
 def _purchase_of(resource: str) -> type[Action]:
     names = {"action_type": f"acquire_{resource}", "resource": resource}
     return cast("type[Action]", defstruct("Acquire", [], bases=(AcquireResource,), namespace=names, module=__name__))
-
-
-def _limit(year: Year, holder: Lab | Nation, name: str) -> None:
-    year.adjust(holder, name, clamp(holder.extra[name], year.rules.world.resources[name].maximum), "", "limit")
-
-
-def _holders(state: State) -> list[Lab | Nation]:
-    return [*state.labs.values(), *state.nations.values()]
 
 
 class Resources(Mechanic[MechanicSettings]):
@@ -72,13 +65,13 @@ class Resources(Mechanic[MechanicSettings]):
         sentences.formula += "".join(f" + {points:g} × {key}" for key, points in scored)
 
     def start(self, state: State) -> Any:
-        for holder in _holders(state):
+        for holder in state.holders():
             holder.extra = dict.fromkeys(self.rules.world.resources, 0.0) | holder.extra
         return {}
 
     def open_year(self, year: Year) -> None:
         for key, resource in self.rules.world.resources.items():
-            for holder in _holders(year.state):
+            for holder in year.state.holders():
                 year.adjust(holder, key, clamp(holder.extra[key] + resource.growth, resource.maximum), "", "growth")
 
     def formula(self, state: State, lab: Lab, formula: float) -> float:

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from msgspec import Struct, to_builtins
+from msgspec.structs import replace
 
 from agirace.rules.world import CORE_FIGURES, World
 
@@ -24,9 +25,8 @@ class Lab(Struct, gc=False):
     extra: dict[str, float]  # figures that the world file or a mechanic adds
 
     def copy(self) -> Lab:
-        twin = self.__copy__()
-        twin.values, twin.extra = self.values.copy(), self.extra.copy()
-        return twin
+        values, extra = self.values.copy(), self.extra.copy()
+        return Lab(self.id, self.nation, self.compute, self.capital, self.influence, values, extra)
 
 
 class Nation(Struct, gc=False):
@@ -46,9 +46,7 @@ class Nation(Struct, gc=False):
         return self.compute * self.labs_share
 
     def copy(self) -> Nation:
-        twin = self.__copy__()
-        twin.values, twin.extra = self.values.copy(), self.extra.copy()
-        return twin
+        return replace(self, values=self.values.copy(), extra=self.extra.copy())
 
 
 class Bloc(Struct, gc=False):
@@ -72,9 +70,12 @@ class State(Struct, gc=False):
             to_builtins(self.mechanics) if self.mechanics else {},
         )
 
+    def holders(self) -> list[Lab | Nation]:
+        return [*self.labs.values(), *self.nations.values()]
+
     def figures(self) -> dict[tuple[str, str], float]:
         """Every figure and value, by entity and name."""
-        holders: list[Lab | Nation | Bloc] = [*self.labs.values(), *self.nations.values(), *self.blocs.values()]
+        holders: list[Lab | Nation | Bloc] = [*self.holders(), *self.blocs.values()]
         return {(each.id, name): amount for each in holders for name, amount in figures_of(each).items()}
 
     def headroom(self, nation: str) -> float:

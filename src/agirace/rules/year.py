@@ -30,7 +30,7 @@ class Year:
         self.narratives: dict[tuple[str, str], list[tuple[str, int]]] = {}  # (lab, axis): [(author, delta)]
         self.lobbies: dict[str, list[str]] = {}  # nation: labs
 
-        self._action_type = self._actor = ""  # of the action being applied
+        self._action = self._actor = ""  # the type and the lab of the action being applied
         # The figures at the last `enter_rest`, and the number of changes then. None where nothing needs watching.
         self._checked = None
         if rules.has_plugins or self.state.mechanics.keys() != rules.start.mechanics.keys():
@@ -70,9 +70,7 @@ class Year:
         else:
             entity.extra[figure] += amount
         if amount:
-            self.record.changes.append(
-                FigureChange(entity.id, figure, amount, "action", self._action_type, self._actor)
-            )
+            self.record.changes.append(FigureChange(entity.id, figure, amount, "action", self._action, self._actor))
 
     def enter_rest(self, cause: str = "other", source: str = "", actor: str | None = None) -> None:
         """Enter whatever a plug-in has changed and not entered since the last call."""
@@ -83,11 +81,9 @@ class Year:
             self._checked = now, len(changes)
 
     def keep_in_range(self) -> None:
-        holders: list[Lab | Nation] = [*self.state.labs.values(), *self.state.nations.values()]
-        for each in holders:
-            for name, figure in (
-                self.rules.lab_figures if isinstance(each, Lab) else self.rules.nation_figures
-            ).items():
+        for each in self.state.holders():
+            figures = self.rules.lab_figures if isinstance(each, Lab) else self.rules.nation_figures
+            for name, figure in figures.items():
                 self.adjust(each, name, clamp(figure_of(each, name), figure.maximum), "", "limit")
 
     def _run_hook(self, hook: str) -> None:
@@ -141,7 +137,7 @@ class Year:
             turns[lab.id].deeds.append(deed)
         for move, deed in zip(self.moves, deeds, strict=True):
             action, lab = move.action, move.lab
-            self._action_type, self._actor = action.action_type, lab.id
+            self._action, self._actor = action.action_type, lab.id
             if self._checked:
                 self._apply_watched(action, lab, deed)
             else:

@@ -21,16 +21,13 @@ from agirace.mechanics.contracts.terms import (
     terms_text,
 )
 from agirace.mechanics.race import Race
+from agirace.rules.actions import Action
 from agirace.rules.mechanic import Mechanic, Objective
 from agirace.rules.records import ValueVote
+from agirace.rules.sentences import Sentences
 from agirace.rules.state import Lab, State, clamp
-from agirace.rules.year import foresee
-
-if TYPE_CHECKING:
-    from agirace.rules.actions import Action
-    from agirace.rules.sentences import Sentences
-    from agirace.rules.views import LabView, MacroView
-    from agirace.rules.year import Year
+from agirace.rules.views import LabView, MacroView
+from agirace.rules.year import Year, foresee
 
 
 class Contracts(Mechanic[ContractSettings]):

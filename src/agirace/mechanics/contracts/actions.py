@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from agirace.errors import suggest
 from agirace.mechanics.contracts.terms import (
@@ -18,14 +18,11 @@ from agirace.mechanics.contracts.terms import (
 from agirace.mechanics.race import InvestSafety
 from agirace.rules.actions import Action, Amount, LabName
 from agirace.rules.names import UnknownName
+from agirace.rules.rulebook import Rules
 from agirace.rules.scenario import EVERYONE
-from agirace.rules.state import clamp
+from agirace.rules.state import Lab, State, clamp
+from agirace.rules.year import Year
 from agirace.validation import plain
-
-if TYPE_CHECKING:
-    from agirace.rules.rulebook import Rules
-    from agirace.rules.state import Lab, State
-    from agirace.rules.year import Year
 
 
 def has_safety(rules: Rules) -> bool:

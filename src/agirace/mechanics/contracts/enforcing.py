@@ -1,17 +1,13 @@
 """Check each agreement in force against the year's deeds, pay its transfers, audit and fine."""
 
-from typing import TYPE_CHECKING
-
 from agirace.mechanics.contracts.actions import has_safety
 from agirace.mechanics.contracts.terms import Agreement, Terms, contract_settings, enforcement
 from agirace.mechanics.race import InvestSafety
 from agirace.rules.chance import uniform
 from agirace.rules.classic import AcquireCompute
-
-if TYPE_CHECKING:
-    from agirace.rules.records import Deed
-    from agirace.rules.rulebook import Rules
-    from agirace.rules.year import Year
+from agirace.rules.records import Deed
+from agirace.rules.rulebook import Rules
+from agirace.rules.year import Year
 
 _SLACK = 1e-6
 

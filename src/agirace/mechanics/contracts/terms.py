@@ -1,17 +1,15 @@
 """What an agreement is, whether a contract, a public commitment or a treaty."""
 
-from typing import TYPE_CHECKING, Literal, TypedDict
+from typing import Literal, TypedDict
 
 from pydantic import Field
 
 from agirace.rules.classic import Price
 from agirace.rules.mechanic import MechanicSettings
+from agirace.rules.rulebook import Rules
+from agirace.rules.state import State
 from agirace.rules.world import Fraction, Percent
 from agirace.validation import Whole
-
-if TYPE_CHECKING:
-    from agirace.rules.rulebook import Rules
-    from agirace.rules.state import State
 
 MOST_PENALTY = 100.0
 
