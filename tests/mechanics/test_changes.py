@@ -140,7 +140,7 @@ def test_the_player_and_the_report_get_the_same_account():
         assert view.accounts[2027] == RunView(run).account(record, record.state.labs[lab])
         compute, worn = view.accounts[2027][0], view.accounts[2028][0]
         assert (compute.after, worn.after) == approx((worn.before, view.me.compute), abs=0.005)
-        entry = page.partition(f'id="y2027-labs-{lab}"')[2].partition("</header>")[0]
+        entry = page.partition(f'id="y2027-labs-{lab}"')[2].partition("</article>")[0]
         assert re.search(r"Compute <span>(.*?) → <b>(.*?)<", entry).groups() == tuple(f"{x:g}" for x in compute[1:3])
 
 

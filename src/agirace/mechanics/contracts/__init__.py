@@ -1,7 +1,7 @@
 """Agreements whose clauses the rules can check: contracts, public commitments and treaties."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from agirace.mechanics.contracts.actions import (
     AcceptContract,
