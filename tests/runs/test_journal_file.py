@@ -82,19 +82,21 @@ def test_a_studys_finished_games_are_small_and_open_everywhere():
     assert len({hit.row.path for hit in Search("compute").hits(index, rows)}) == 4
 
 
-@pytest.mark.parametrize("step", ["replace", "unlink"])
-def test_a_game_is_whole_wherever_its_compression_stops(monkeypatch, step):
-    whole, real = agirace.study(STUDY).to_json()["arms"], getattr(os, step)
+@pytest.mark.parametrize("written", [0, 1000, 1_000_000])
+def test_a_game_is_whole_wherever_its_compression_stops(monkeypatch, written):
+    whole, unlink = agirace.study(STUDY).to_json()["arms"], Path.unlink
 
-    def fail(path, *more, **options):
-        if str(more[0] if more else path).endswith("journal.jsonl.zst" if more else "journal.jsonl"):
+    def stop(path, **options):
+        if path.name == "journal.jsonl":
+            packed = path.with_name("journal.jsonl.zst")
+            os.truncate(packed, min(written, packed.stat().st_size))
             raise OSError("stopped")
-        return real(path, *more, **options)
+        unlink(path, **options)
 
     with monkeypatch.context() as patch:
-        patch.setattr(os, step, fail)
+        patch.setattr(Path, "unlink", stop)
         study = agirace.study(STUDY, out="study")
-    assert len([*Path("study").rglob("journal*")]) == {"replace": 4, "unlink": 8}[step]
+    assert len([*Path("study").rglob("journal*")]) == 8
     assert agirace.resume("study").to_json()["arms"] == whole
     assert all(Run.open(game.folder).finished for game in study.games())
 

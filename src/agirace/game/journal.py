@@ -23,7 +23,10 @@ from agirace.saving import inside, refuse_links_out, write_whole
 STUDY_FILE = "study.json"
 REJUDGE_FILE = "rejudge.json"
 SEARCH_FILE = "search.json"
-_CHECKSUM: dict[int, int] = {zstd.CompressionParameter.checksum_flag: 1}
+# One for all games, since making it costs more than compressing one.
+_ZSTD = zstd.ZstdCompressor(
+    options={zstd.CompressionParameter.compression_level: 1, zstd.CompressionParameter.checksum_flag: 1}
+)
 
 
 def now() -> str:
@@ -150,8 +153,11 @@ class Journal:
         if self.run.finished and self.is_written:
             plain = self.run.directory / JOURNAL
             with suppress(OSError):
-                packed = zstd.compress(plain.read_bytes(), options=_CHECKSUM)
-                write_whole(self.run.directory / COMPRESSED, packed, durable=bool(self.run.calls))
+                with plain.with_name(COMPRESSED).open("xb") as packed:
+                    packed.write(_ZSTD.compress(plain.read_bytes(), _ZSTD.FLUSH_FRAME))
+                    if self.run.calls:  # paid for, so it must outlast a power cut
+                        packed.flush()
+                        os.fsync(packed.fileno())
                 if self._file:
                     self._file.close()  # Windows cannot delete an open file
                 plain.unlink()
