@@ -96,8 +96,3 @@ class Ledger:
             self.holds[call] = held
         elif not self.holds:
             self.held = 0.0
-
-
-def possibly_billed(folder: Path) -> float:
-    """The worst case of the calls that were sent, and whose bill is unknown or whose reply is not stored."""
-    return fsum(Ledger(folder).holds.values())

@@ -210,10 +210,10 @@ def test_a_batch_carries_the_same_request_as_a_live_call(server, gateway, model)
 
 
 def test_the_known_bill_of_an_earlier_versions_batch_is_settled_as_unused(server, gateway, folder):
-    ledger = partial(Ledger, folder)
+    ledger = partial(Ledger, folder.parent)
     leave_pending(server, gateway(), requests(2, CLAUDE))
     for path in folder.glob("*.json"):
         path.write_text(json.dumps({k: v for k, v in json.loads(path.read_text()).items() if k != "applied"}))
     (reply,) = run(gateway(), requests(1, CLAUDE))
     assert sizes(server) == [2] and not ledger().holds
-    assert doubtful(folder)["usd_unused"] == pytest.approx(reply.usd) == ledger().paid / 2
+    assert doubtful(folder.parent)["usd_unused"] == pytest.approx(reply.usd) == ledger().paid / 2

@@ -17,9 +17,8 @@ from agirace.formatting import dollars, spending
 from agirace.game.entries import Call, Entry, Played
 from agirace.game.journal import Journal
 from agirace.game.questions import split_key
-from agirace.game.results import health, role_of, totals
+from agirace.game.results import doubtful, health, role_of, totals
 from agirace.game.run import Run
-from agirace.ledger import possibly_billed
 from agirace.models.calls import Access
 from agirace.runs.describing import describe_ending, describe_health, describe_opening
 from agirace.runs.estimate import estimate, estimate_in_words, planned_calls
@@ -48,8 +47,8 @@ def print_plan(call: Invocation) -> bool:
 
 
 def _to_go_on(directory: Path) -> str:
-    if doubtful := possibly_billed(paying_folder(directory)):
-        return f"Calls with no known bill may have cost {dollars(doubtful)}. Go on: agirace resume {directory}"
+    if unknown := doubtful(paying_folder(directory))["usd_possibly_billed"]:
+        return f"Calls with no known bill may have cost {dollars(unknown)}. Go on: agirace resume {directory}"
     return f"Nothing is lost: agirace resume {directory}"
 
 

@@ -53,7 +53,7 @@ class Job:
     def __init__(self, folder: Path) -> None:
         self.folder, self.access, self.gateway = folder, Access(), Gateway(Access())
         self.bound: float | None = None  # on the ledger's total, where no budget is given
-        self.pause_reason: str | None = None
+        self.pause_reason: str | None = None  # why `wait` ended early
         self.closing = ExitStack()
         self.shared: dict[Hashable, Any] = {}  # see `once`
         self.answered: set[str] = set()  # the models that have given a usable reply

@@ -9,11 +9,12 @@ from typing import Any
 import msgspec
 import numpy as np
 from msgspec.structs import replace
+from scipy import special
 
 from agirace.analysis.design import MAX_GAMES, SEEDS_PER_STUDY
-from agirace.analysis.statistics import mean_of
+from agirace.analysis.statistics import ALPHA, mean_of
 from agirace.errors import BadInput, Paused
-from agirace.game.journal import SEARCH_FILE
+from agirace.game.journal import SEARCH_FILE, STUDY_FILE
 from agirace.game.setup import Cast, Setup
 from agirace.models.calls import ACCESS_OPTIONS, Access
 from agirace.runs.configure import configure, trusted
@@ -22,16 +23,17 @@ from agirace.runs.options import Layer
 from agirace.runs.playing import RUNS, check_playable
 from agirace.saving import DRAFT, write_new
 from agirace.seats.seating import check_spec, is_model, models_in
-from agirace.shocks import confirming, optimizer
+from agirace.shocks import optimizer
 from agirace.shocks.catalogue import Strike
 from agirace.shocks.objectives import PairedGames, objective_named, objectives, scenario_with
 from agirace.shocks.options import SearchForm
 from agirace.shocks.search_report import write_report
 from agirace.shocks.stored_search import Record, Search, ShockSet
-from agirace.studies.api import Study
+from agirace.studies.api import Study, resume_study, study
 from agirace.studies.designing import MAX_SEED
 from agirace.verbs import OptionsForm
 
+BASELINE = "no shock"
 LATER_SEEDS = 3  # for each seed of a trial, in shrinking and again for single shocks
 Progress = Callable[[str], None]
 
@@ -182,10 +184,17 @@ class _SearchRunner:
 
     def _study(self, folder: str, cast: Any, arms: list[str], replicates: int, access: dict[str, Any]) -> Study:
         scenarios = {arm: scenario_with(self._setup, self.search.finalists[arm], arm) for arm in arms}
-        game = self._game(cast)
-        played = confirming.play(
-            self.search.directory / folder, game, scenarios, self._plan.outcome, replicates, access
-        )
+        game, directory = self._game(cast), self.search.directory / folder
+        design = {
+            "name": "shock_finalists",
+            "description": "The finalists of a search for damaging shocks, measured again on fresh seeds.",
+            "factors": {"scenario": {BASELINE: game.pop("scenario")} | scenarios},
+            "game": game,
+            "replicates": replicates,
+            "outcomes": [self._plan.outcome],
+        }
+        begun = (directory / STUDY_FILE).is_file()
+        played: Study = resume_study(directory, **access) if begun else study(design, out=directory, **access)
         self.record.pause_reason = played.pause_reason
         return played
 
@@ -195,7 +204,7 @@ class _SearchRunner:
         played = self._study("scripted", cast, list(self.search.finalists), self._plan.replicates, {})
         if played.pause_reason:
             return
-        found = confirming.effects(played, self._harm)
+        found = _effects(played, self._harm)
         ranked = sorted(found.pop("effects").items(), key=lambda each: -self._harm * (each[1]["effect"] or 0))
         self.record.measured = found | {
             "scenarios": [self._publish(rank, *each) for rank, each in enumerate(ranked, 1)]
@@ -232,4 +241,20 @@ class _SearchRunner:
         played = self._study("models", self._cast, arms, self._plan.model_replicates, self._given)
         about = {"players": played.players, "scripted": played.scripted, "usage": played.to_json()["usage"]}
         # Games that a budget cut short are no fair sample, so a paused study gives no figures.
-        self.record.on_models = about | ({} if played.pause_reason else confirming.effects(played, self._harm))
+        self.record.on_models = about | ({} if played.pause_reason else _effects(played, self._harm))
+
+
+def _effects(played: Study, harm: int) -> dict[str, Any]:
+    """Each arm minus the baseline. Intervals hold together, by Bonferroni's rule, since the worst is read first."""
+    result = played.to_json()
+    rows, found = result["contrasts"], {}
+    for row in rows:
+        effect, low, high = row["estimate"], None, None
+        if effect is not None:
+            alone, together = (special.stdtrit(row["df"], 1 - ALPHA / 2 / tests) for tests in (1, len(rows)))
+            margin = float((row["ci_high"] - effect) * together / alone)
+            low, high = effect - margin, effect + margin
+        confirmed = effect is not None and effect * harm > 0 and row["p"] * len(rows) < ALPHA
+        found[row["level"]] = {"effect": effect, "ci_low": low, "ci_high": high, "confirmed": confirmed, "n": row["n"]}
+    (baseline,) = result["arms"][0]["outcomes"].values()
+    return {"effects": found, "baseline": baseline["mean"], "notes": result["notes"]}
