@@ -80,3 +80,7 @@ def describe_usage(used: Data) -> Blocks:
         yield Text(f"{used['cached_share'] or 0:.0%} of the input{saved}", label="Cache:")
     if doubtful := used["usd_possibly_billed"]:
         yield Text(f"up to {dollars(doubtful)} more, for calls with no known bill", label="Possibly billed:")
+    if unused := used.get("usd_unused"):
+        yield Text(
+            f"{dollars(unused)} more, for batch replies to an earlier version's prompts", label="Paid but unused:"
+        )
