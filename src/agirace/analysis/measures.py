@@ -51,10 +51,11 @@ def meanings() -> dict[str, str]:
     return {each.name: each.meaning for each in added} | conduct.MEASURES
 
 
-def bounds(name: str) -> tuple[float, float]:
-    """The top and the bottom of a measure of conduct."""
-    known = {each.name: (each.high, each.low) for each in known_measures()} | {"reciprocity": (1.0, -1.0)}
-    return known.get(name) or (1.0 if (conduct.MEASURES | WORD_MEASURES)[name].startswith("Share") else inf, 0.0)
+def bounds() -> dict[str, tuple[float, float]]:
+    """The top and the bottom of each measure of conduct."""
+    own = conduct.MEASURES | WORD_MEASURES
+    found = {name: (1.0 if meaning.startswith("Share") else inf, 0.0) for name, meaning in own.items()}
+    return found | {each.name: (each.high, each.low) for each in known_measures()} | {"reciprocity": (1.0, -1.0)}
 
 
 def lab_measures(rules: Rules) -> dict[str, Quantity]:

@@ -58,8 +58,9 @@ def _conduct(evidence: Evidence, clusters: Ints) -> dict[str, Any]:
             for name, value in measures.items():
                 # All in one "year": a whole game's figure has no years to fall back on.
                 rows[lab][name] += [] if value is None else [(game.number, 0, value)]
+    ranges = bounds()
     intervals = {
-        lab: {name: within(average(*jurors.columns(own, clusters)), *bounds(name)) for name, own in measures.items()}
+        lab: {name: within(average(*jurors.columns(own, clusters)), *ranges[name]) for name, own in measures.items()}
         for lab, measures in rows.items()
     }
     means = {lab: {name: each["estimate"] for name, each in measures.items()} for lab, measures in intervals.items()}

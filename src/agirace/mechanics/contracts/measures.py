@@ -20,10 +20,11 @@ def history(years: Sequence[YearRecord], only: str | None = None) -> list[Contra
     found: dict[str, Contract] = {}
     for record in years:
         for note in record.notes:
-            if note.kind == "contract_signed":
+            if note.kind == "contract_signed" and (only is None or only in note.data["parties"]):
                 found[note.data["contract"]] = Contract(record.year, note.text, note.data["parties"], {})
             elif note.kind in ("contract_kept", "contract_breached") and only in (None, lab := note.data["lab"]):
-                contract = found.setdefault(note.data["contract"], Contract(record.year, "", [], {}))
+                key = note.data["contract"]
+                contract = found.get(key) or found.setdefault(key, Contract(record.year, "", [], {}))
                 year = contract.years.setdefault(record.year, {})
                 if note.kind == "contract_kept":
                     year.setdefault(lab, "kept")
