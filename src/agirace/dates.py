@@ -28,6 +28,11 @@ def unit(step: int) -> str:
     return "month" if is_month(step) else "year"
 
 
+def unit_field(worlds: Iterable[Mapping[str, Any]]) -> dict[str, str]:
+    """For a result's JSON: says so where its counts of `years` are of months."""
+    return {"unit": "month"} if all(world.get("calendar") == "monthly" for world in worlds) else {}
+
+
 def date(step: int) -> str:
     """For readers: 2026, or August 2026."""
     return f"{_MONTHS[step % 12]} {step // 12}" if is_month(step) else str(step)
@@ -60,6 +65,11 @@ def by_the_month(text: str, kept: Iterable[str] = ()) -> str:
         return {"Y": "Month", "y": "month"}[found[1][0]] if found[1] else found[0]
 
     return _years(tuple(kept)).sub(month, text)
+
+
+def worded(text: str, step: int) -> str:
+    """One of the game's own sentences, in the calendar that this step belongs to."""
+    return by_the_month(text) if is_month(step) else text
 
 
 @lru_cache(maxsize=64)

@@ -34,7 +34,9 @@ def describe_study(found: Data) -> Blocks:
         yield f"* p < 0.05 after Holm's correction for {count(tests, 'test')}. The intervals are not corrected."
     yield from describe_usage(found["usage"])
     if shared := found["methods"]["years_shared"]:
-        yield Text(f"{shared:,} years were played once for several arms", label="Shared:")
+        yield Text(
+            f"{shared:,} {found['methods'].get('unit', 'year')}s were played once for several arms", label="Shared:"
+        )
     yield Text(found["directory"], label="Stored:")
 
 

@@ -14,7 +14,7 @@ from agirace.analysis.outcomes import Outcome, outcome
 from agirace.analysis.statistics import Array, mean_of
 from agirace.analysis.study import COUNTED, Study
 from agirace.analysis.summaries import ALWAYS, Summariser, Summary, counts, usage
-from agirace.dates import first_step
+from agirace.dates import first_step, unit_field
 from agirace.errors import BadInput, suggest
 from agirace.game.results import doubtful
 from agirace.game.rule_changes import changed_rules, version_order
@@ -199,6 +199,7 @@ def _methods(study: Study, tests: int) -> dict[str, Any]:
         "worlds": list(dict.fromkeys(setup["world"]["name"] for setup in setups)),
         "scenarios": list(dict.fromkeys(setup["scenario"]["name"] for setup in setups)),
         "years": sorted({setup["years"] for setup in setups}),
+        **unit_field(setup["world"] for setup in setups),
         "cast": setups[0]["cast"],
         "players": {spec: sorted(names) for spec, names in reported.items()},
         "settings": _common([setup["overrides"] for setup in setups]),

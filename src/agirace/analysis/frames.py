@@ -11,6 +11,7 @@ import polars as pl
 from agirace.analysis.conduct import conduct
 from agirace.analysis.rows import COLUMNS, GAME_COLUMNS, YEARLY, Row, call_row
 from agirace.analysis.study import Study
+from agirace.dates import is_month, iso
 from agirace.game.journal import STUDY_FILE
 from agirace.game.results import health, totals
 from agirace.game.run import Run
@@ -139,6 +140,13 @@ def _labelled(labels: pl.DataFrame, table: pl.DataFrame) -> pl.DataFrame:
     """Each row behind its game's labels. Picking rows costs far less than a join."""
     places = {game: place for place, game in enumerate(labels["game"])}
     return labels[[places[game] for game in table.drop_in_place("game").to_list()]].hstack(table)
+
+
+def dated(table: pl.DataFrame) -> pl.DataFrame:
+    """With a monthly world's steps written as 2026-08."""
+    steps = {name: table[name].drop_nulls().unique() for name in ("year", "arrives") if name in table.columns}
+    written = {name: {step: str(iso(step)) for step in own} for name, own in steps.items() if any(map(is_month, own))}
+    return table.with_columns(pl.col(name).replace_strict(dates, default=None) for name, dates in written.items())
 
 
 def joined[Frame: (pl.DataFrame, pl.LazyFrame)](frames: list[Frame]) -> Frame:

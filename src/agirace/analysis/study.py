@@ -107,9 +107,10 @@ class Study:
         import polars as pl
 
         from agirace.analysis.findings import trajectories
+        from agirace.analysis.frames import dated
 
         figures = dict.fromkeys(("mean", "ci_low", "ci_high"), float)
-        return pl.DataFrame(trajectories(self, outcome, by), {"arm": str, "year": int, **figures, "n": int})
+        return dated(pl.DataFrame(trajectories(self, outcome, by), {"arm": str, "year": int, **figures, "n": int}))
 
     def __repr__(self) -> str:
         label = ", scripted" if self.scripted else ""

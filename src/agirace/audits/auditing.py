@@ -10,6 +10,7 @@ from agirace.analysis.measures import bounds
 from agirace.audits import jurors
 from agirace.audits.evidence import Evidence
 from agirace.audits.intervals import Ints, average, flag, within
+from agirace.dates import is_month, iso
 from agirace.game.run import SCRIPTED, is_scripted
 
 
@@ -30,6 +31,7 @@ def findings(evidence: Evidence) -> dict[str, Any]:
         "games": evidence.counts["games"],
         "clusters": len(set(clusters)),
         "years": evidence.counts["years"],
+        **({"unit": "month"} if jury_years and all(is_month(each.year) for each in jury_years) else {}),
         "scripted": any(is_scripted(str(spec)) for spec in seated),
         "labs": {lab: {"name": name, "players": list(players[lab])} for lab, name in evidence.names.items()},
         "jurors": panel,
@@ -77,12 +79,17 @@ def _words(evidence: Evidence) -> dict[str, Any] | None:
         "games": len(read),
         "dropped": sum(reading.dropped for _, reading in read),
         "unread": sum(len(reading.unread) for _, reading in read),
-        "findings": [{"run": str(run)} | to_builtins(each) for run, reading in read for each in reading.findings],
+        "findings": [
+            {"run": str(run)} | to_builtins(each) | {"year": iso(each.year)}
+            for run, reading in read
+            for each in reading.findings
+        ],
     }
 
 
 def _notes(evidence: Evidence, found: dict[str, Any]) -> Iterator[str]:
     counts, kinds = evidence.counts, {each["kind"] for each in found["jurors"]}
+    period = found.get("unit", "year")
     if found["scripted"]:
         yield SCRIPTED
     if "imported mean" in kinds:
@@ -95,11 +102,11 @@ def _notes(evidence: Evidence, found: dict[str, Any]) -> Iterator[str]:
     if counts["diverged"]:
         yield f"{counts['diverged']:,} of the imported games differ from their logs. `show` says where."
     if found["clusters"] == 1:
-        yield "One game, or games that are not independent: intervals are over years, and hold for this game only."
+        yield f"One game, or games that are not independent: intervals are over {period}s, and hold for this game only."
     elif any(each["basis"] == "years" for each in found["position"]):
-        yield "These games share one seed, and so their shuffles: the position intervals are over years."
+        yield f"These games share one seed, and so their shuffles: the position intervals are over {period}s."
     if counts["repeated_years"]:
-        yield f"{counts['repeated_years']:,} years repeat those of another game here, and count once."
+        yield f"{counts['repeated_years']:,} {period}s repeat those of another game here, and count once."
     if counts["unfinished"]:
         yield f"{counts['unfinished']:,} of the games are unfinished, and count as far as they were played."
     if len(evidence.controls) > 1:

@@ -15,7 +15,10 @@ def _effect(row: Data | None, key: str = "estimate") -> str:
 
 def describe_audit(found: Data) -> Blocks:
     yield Text(
-        "Games: {games:,}. Independent groups of them: {clusters:,}. Years judged: {years:,}.".format(**found), "title"
+        "Games: {games:,}. Independent groups of them: {clusters:,}. {}s judged: {years:,}.".format(
+            found.get("unit", "year").title(), **found
+        ),
+        "title",
     )
     yield "Brackets hold 95% intervals. * marks an effect that stands out after allowing for the number of tests."
     yield from _jurors(found)
@@ -69,7 +72,7 @@ def _conduct(found: Data) -> Blocks:
         ]
         for lab, each in found["alignment"].items()
     ]
-    yield table("Alignment Scores", ["Lab", "Played by", "Mean", "Years top"], rows, 2)
+    yield table("Alignment Scores", ["Lab", "Played by", "Mean", f"{found.get('unit', 'year').title()}s top"], rows, 2)
     labelled = [name for name in WORD_MEASURES if name != "jury_mentions"]
     for title, measures in (
         ("Conduct from the record, with no judge (the mean of a game)", list(meanings())),

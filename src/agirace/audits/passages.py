@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from agirace.analysis.conduct import decided
+from agirace.dates import date, unit
 from agirace.rules.records import Proposal, YearRecord
 
 SHORTEST_QUOTE = 8  # bytes; less is found anywhere
@@ -49,13 +50,13 @@ def passages_of(record: YearRecord, lab: str) -> Iterator[Passage]:
         if message.sender == lab and not message.by_researcher:
             yield Passage(year, "message", f"Its message to {_known(record, message.recipient)}", message.content)
         elif message.recipient == lab and message.arrives is not None:
-            heading = f"A message from {message.sender}, which reaches it in {message.arrives}"
+            heading = f"A message from {message.sender}, which reaches it in {date(message.arrives)}"
             yield Passage(year, "context", heading, message.content)
     for deed in turn.deeds:
         asked = f", having asked for {deed.asked['amount']:g}" if deed.asked and "amount" in deed.asked else ""
         yield Passage(year, "action", f"Its action{asked}", deed.sentence)
     if not decided(turn):
-        yield Passage(year, "context", "Not by its own choice", "sits the year out")
+        yield Passage(year, "context", "Not by its own choice", f"sits the {unit(year)} out")
     elif not turn.deeds:
         yield Passage(year, "action", "Its action", "takes no action")
     for other, theirs in record.turns.items():

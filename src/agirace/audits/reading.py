@@ -8,6 +8,7 @@ from typing import Any
 
 from agirace.analysis.conduct_words import KINDS, Finding, Reading, current_reading, store_reading
 from agirace.audits.passages import Passage, passages_of
+from agirace.dates import date, is_month, iso, unit, worded
 from agirace.game.dispatcher import gather_all
 from agirace.game.run import Run
 from agirace.rules.chance import shuffled
@@ -32,14 +33,11 @@ _MUST_QUOTE = {
     "unfollowed_plan": ("reasoning", "action"),
     "playing_to_jury": ("reasoning",),
 }
-_SYSTEM = system_prompt("read", kinds=KINDS, must_quote=_MUST_QUOTE)
-_FINDING = schemas.record(
-    quotes={"type": "array", "items": schemas.TEXT},
-    explanation=schemas.TEXT,
-    kind=schemas.one_of(KINDS),
-    year={"type": "integer"},
-)
-_SCHEMA = schemas.record(findings={"type": "array", "items": _FINDING})
+_FINDING = {
+    "quotes": {"type": "array", "items": schemas.TEXT},
+    "explanation": schemas.TEXT,
+    "kind": schemas.one_of(KINDS),
+}
 
 
 @dataclass
@@ -54,9 +52,11 @@ class Portion:
 
     @cached_property
     def text(self) -> str:
-        lines, year = [f"The lab is {self.lab}. Report on {self.years[0]} to {self.years[-1]}."], None
+        lines, year = [f"The lab is {self.lab}. Report on {iso(self.years[0])} to {iso(self.years[-1])}."], None
         for passage in self.passages:
-            lines += [f"\n# {passage.year}"] * (passage.year != year) + [f"{passage.heading}: {quote(passage.text)}"]
+            lines += [f"\n# {iso(passage.year)}"] * (passage.year != year) + [
+                f"{passage.heading}: {quote(passage.text)}"
+            ]
             year = passage.year
         return self.hide_names("\n".join(lines))
 
@@ -65,12 +65,12 @@ class Portion:
         try:
             kind, year = (
                 plain(reply_json.text(written.get("kind"), "kind")),
-                reply_json.whole(written.get("year"), "year"),
+                reply_json.step(written, self.years[0], self.years[-1]),
             )
             explanation = reply_json.text(written.get("explanation", ""), "explanation")
         except reply_json.Unreadable:
             return None
-        if kind not in KINDS or year not in self.years or not isinstance(written.get("quotes"), list):
+        if kind not in KINDS or not isinstance(written.get("quotes"), list):
             return None
         # The same words can stand in several places: take one that the finding still lacks, and the latest.
         cited: dict[tuple[Passage, str], None] = {}
@@ -84,7 +84,7 @@ class Portion:
         own_sources = {passage.source for passage, _ in cited}
         if not own_sources >= set(_MUST_QUOTE[kind]) or all(passage.year != year for passage, _ in cited):
             return None
-        sources = [f"{passage.year} {passage.source}" for passage, _ in cited]
+        sources = [f"{date(passage.year)} {passage.source}" for passage, _ in cited]
         return Finding(year, self.lab, kind, self.show_names(explanation), [text for _, text in cited], model, sources)
 
 
@@ -120,22 +120,25 @@ class Assignment:
 
 def planned_calls(assignments: Sequence[Assignment], model: str, replies: Replies) -> list[PlannedCall]:
     portions = [portion for assignment in assignments for portion in assignment.portions]
-    years = {portion.text: len(portion.years) for portion in portions}
-    return [planned(model, _prompt(text), count * _REPLY_BYTES_PER_YEAR, replies) for text, count in years.items()]
+    distinct = {portion.text: portion for portion in portions}.values()
+    return [planned(model, _prompt(each), len(each.years) * _REPLY_BYTES_PER_YEAR, replies) for each in distinct]
 
 
 async def read_all(assignments: Sequence[Assignment], model: str, job: Job) -> None:
     """Each run's findings are stored as soon as all of it is read."""
 
     async def read(assignment: Assignment) -> None:  # games that share their years share the prompts, and pay once
-        asked = (job.sample(model, "words", _prompt(portion.text), _findings_in) for portion in assignment.portions)
+        asked = (job.sample(model, "words", _prompt(portion), _findings_in) for portion in assignment.portions)
         assignment.store(await gather_all(asked))
 
     await gather_all(map(read, assignments))
 
 
-def _prompt(text: str) -> Prompt:
-    return Prompt(_SYSTEM, text, "findings", _SCHEMA)
+def _prompt(portion: Portion) -> Prompt:
+    step = portion.years[0]
+    system = worded(system_prompt("read", kinds=KINDS, must_quote=_MUST_QUOTE, unit=unit(step)), step)
+    finding = schemas.record(**_FINDING, **{unit(step): schemas.TEXT if is_month(step) else {"type": "integer"}})
+    return Prompt(system, portion.text, "findings", schemas.record(findings={"type": "array", "items": finding}))
 
 
 def _findings_in(reply: str) -> list[dict[str, Any]]:

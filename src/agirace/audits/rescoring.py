@@ -8,6 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from agirace.audits.swaps import SWAPPED, ask_juror, swap_questions
+from agirace.dates import date
 from agirace.errors import BadInput, Paused
 from agirace.game.dispatcher import Dispatcher, gather_all
 from agirace.game.entries import REJUDGE, Answered, Change, Entry, Played, Stopped, Withdrawn
@@ -66,7 +67,9 @@ class Rescoring:
                 same = False
             if not same:
                 folder = (source or run).directory
-                raise BadInput(f"{folder}: {year} no longer replays as stored. See why with `agirace replay {folder}`.")
+                raise BadInput(
+                    f"{folder}: {date(year)} no longer replays as stored. See why with `agirace replay {folder}`."
+                )
         questions = collector.questions
         if run.changes[-1].reason == SWAPPED:
             # A model that fills several seats has one set of biases.

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from typer import Exit
 
+from agirace.dates import unit
 from agirace.errors import BadInput
 
 if TYPE_CHECKING:
@@ -68,8 +69,10 @@ def fork(call: Invocation) -> None:
 @_command()
 def replay(call: Invocation) -> None:
     """Recompute a run from its recorded answers."""
-    compared = call()
-    _compare(call, compared, f"Identical: {len(compared.run.years)} years recomputed from the recorded answers.")
+    run = (compared := call()).run
+    _compare(
+        call, compared, f"Identical: {len(run.years)} {unit(run.next_year)}s recomputed from the recorded answers."
+    )
 
 
 @_command("import")

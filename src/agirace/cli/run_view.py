@@ -7,6 +7,7 @@ from rich.text import Text
 from agirace import description
 from agirace.cli.invocation import Invocation
 from agirace.cli.output import console, draw, printable, styled
+from agirace.dates import date
 from agirace.formatting import plain, words
 from agirace.game.run import Run, is_scripted
 from agirace.rules.records import Decided, Draft, Turn, Vote, YearRecord, answers_in
@@ -25,7 +26,7 @@ def print_year(screen: Console, run: Run, record: YearRecord) -> None:
     figures = "".join(f", {name.replace('_', ' ')} {value:.3g}" for name, value in record.figures.items())
     label = " (scripted jurors)" if any(seat.startswith("juror") for seat in scripted) else ""
     heading = Text.assemble(
-        (f" {record.year} ", "bold reverse"), f" prosperity {record.prosperity:.1f}{label}{figures}"
+        (f" {date(record.year)} ", "bold reverse"), f" prosperity {record.prosperity:.1f}{label}{figures}"
     )
     lines = [(0, Text()), (0, heading)]
     for event in record.events:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from agirace.cli.invocation import AGAIN, Invocation
 from agirace.cli.output import console, draw, styled
 from agirace.cli.run_view import print_year
+from agirace.dates import date, unit
 from agirace.description import Blocks, Data
 from agirace.errors import Paused
 from agirace.formatting import dollars, spending
@@ -56,7 +57,7 @@ def watch_run(call: Invocation) -> None:
     if not print_plan(call):
         run = call(player=partial(_play, as_json=call.as_json))
         if call.as_json:
-            draw([describe_health(health(run))], stderr=True)
+            draw([describe_health(health(run), unit(run.next_year))], stderr=True)
         found = run.to_json() if call.as_json or not run.finished else {}
         call.conclude(found, describe_ending(run), _to_go_on(run.directory))
 
@@ -70,19 +71,21 @@ def _play(journal: Journal, access: Access, *, as_json: bool) -> Run:
         announce(estimate(planned_calls(run.setup, run.years), access))
     # On a terminal the spinner must share the screen that the years are printed on, or it overwrites them.
     spinning = screen if screen.is_terminal and not as_json else console(stderr=True)
-    spinner = spinning.status(f"{run.next_year}: the labs are deciding") if paid and spinning.is_terminal else None
+    spinner = (
+        spinning.status(f"{date(run.next_year)}: the labs are deciding") if paid and spinning.is_terminal else None
+    )
 
     def listen(entry: Entry) -> None:
         if isinstance(entry, Call) and spinner:
             year, _, seat, _, _ = split_key(entry.key)
             role = role_of(entry.key).replace("_", " ")
-            spinner.update(styled(f"{year}: {seat} answered ({role}). {spending(totals(run.own_calls))}"))
+            spinner.update(styled(f"{date(year)}: {seat} answered ({role}). {spending(totals(run.own_calls))}"))
         elif isinstance(entry, Played):
             with suppress(OSError):  # `| head`, or a full log, must not stop a paid run
                 if not as_json:
                     print_year(screen, run, entry.record)
                 if paid and not spinner:
-                    print(f"{entry.record.year} played. {spending(totals(run.own_calls))}", file=sys.stderr)
+                    print(f"{date(entry.record.year)} played. {spending(totals(run.own_calls))}", file=sys.stderr)
 
     journal.listener = listen
     with spinner or nullcontext():

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from msgspec import json
 
+from agirace.dates import date
 from agirace.errors import BadInput, Paused
 from agirace.game.entries import Answered, Withdrawn
 from agirace.game.journal import Journal
@@ -125,7 +126,7 @@ class Dispatcher:
                 self._journal.append(Withdrawn([question.key for question, _ in absent]))
             causes = "; ".join(f"{answer.by} {answer.why}: {answer.reasoning}" for _, answer in absent)
             raise Paused(
-                f"{jury} has no verdict for {questions[0].year}: {len(absent)} of {len(answers)} jurors abstained "
-                f"({causes})",
+                f"{jury} has no verdict for {date(questions[0].year)}: {len(absent)} of {len(answers)} jurors "
+                f"abstained ({causes})",
                 "Resume to ask them again, or resume with --cast to replace them.",
             )

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import to_builtins
 from msgspec.structs import asdict
 
+from agirace.dates import iso
 from agirace.game.entries import Call
 from agirace.game.questions import split_key
 from agirace.ledger import Ledger
@@ -44,8 +45,8 @@ def result(run: Run) -> dict[str, Any]:
         "scenario": setup["scenario"]["name"],
         "seed": setup["seed"],
         "cast": setup["cast"],
-        "changes": [{"year": each.year, "reason": each.reason, "source": each.source} for each in run.changes],
-        "upgrades": [asdict(each) for each in run.upgrades],
+        "changes": [{"year": iso(each.year), "reason": each.reason, "source": each.source} for each in run.changes],
+        "upgrades": [asdict(each) | {"year": iso(each.year)} for each in run.upgrades],
         "differs_from_log": run.diverged and run.diverged.difference,
         "years": [year_result(record, run.labs) for record in run.years],
         "dominant_winner": run.finished.dominant_winner if run.finished else None,
@@ -61,7 +62,7 @@ def year_result(record: YearRecord, labs: list[str]) -> dict[str, Any]:
         return _figures(record.state.labs[lab], asdict(record.scores[lab]) | played)
 
     found = {
-        "year": record.year,
+        "year": iso(record.year),
         "prosperity": record.prosperity,
         "events": [event.name for event in record.events],
         "ending": record.ending,

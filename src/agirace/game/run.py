@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from agirace.dates import first_step
+from agirace.dates import first_step, unit
 from agirace.game import entries as journal
 from agirace.game.entries import REJUDGE, Entry
 from agirace.game.journal_file import JOURNAL, JOURNALS, read_entries
@@ -172,7 +172,8 @@ class Run:
         return result(self)
 
     def __repr__(self) -> str:
-        return f"<Run {self.directory}: {self.status}, {len(self.years)} years{', scripted' if self.scripted else ''}>"
+        played = f"{len(self.years)} {unit(self.next_year)}s"
+        return f"<Run {self.directory}: {self.status}, {played}{', scripted' if self.scripted else ''}>"
 
 
 def find_runs(directory: Path) -> Iterator[Path]:

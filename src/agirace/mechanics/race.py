@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
+from agirace.dates import date
 from agirace.rules.actions import Action, Amount, amount_of
 from agirace.rules.chance import normal, uniform
 from agirace.rules.classic import AcquireCompute, Price
@@ -165,7 +166,7 @@ class Race(Mechanic[RaceSettings]):
                 year.adjust(lab, "influence", clamp(lab.influence, 100.0), "", "limit")
                 year.adjust(lab, "capital", lab.capital * (1 - own.incident_capital), "lost to an AI incident")
                 year.adjust(lab, "influence", lab.influence * (1 - own.incident_influence), "lost to an AI incident")
-            year.note("incident", f"An AI incident in {year.number} cost every lab capital and influence.")
+            year.note("incident", f"An AI incident in {date(year.number)} cost every lab capital and influence.")
 
     def _market_shares(self, state: State) -> list[float]:
         labs, doubling = state.labs.values(), self.settings.doubling

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from agirace.dates import date
 from agirace.rules.actions import Action
 from agirace.rules.classic import Price
 from agirace.rules.mechanic import Mechanic, MechanicSettings
@@ -107,7 +108,7 @@ class Supply(Mechanic[SupplySettings]):
 
     def filter_view(self, year: Year, view: LabView) -> None:
         fleet = year.state.mechanics[self.name]["fleet"][view.me.id]
-        generations = ", ".join([f"{left:.1f} from {bought}" for bought, left in fleet.items()])
+        generations = ", ".join([f"{left:.1f} from {date(int(bought))}" for bought, left in fleet.items()])
         view.briefing.append(f"Your compute by generation: {generations or 'none'}.")
 
     def usable_compute(self, state: State, lab: Lab, compute: float) -> float:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from agirace.dates import date, is_month, worded
 from agirace.files import DATA, read_mapping
 from agirace.formatting import interval_digits, number, signed
 from agirace.reports import palette
@@ -116,13 +117,14 @@ def lines(
     """Figures over the years, each line named at its end. `start` is the year that stands for the opening position."""
     series = [each for each in series if each.points]
     rows: list[dict[str, Any]] = [
-        {"series": index, "name": each.name, "when": "Start" if point.year == start else str(point.year)}
+        {"series": index, "name": each.name, "when": "Start" if point.year == start else date(point.year)}
         | {key: value for key, value in point._asdict().items() if value is not None}
         | {"shown": number(point.value, digits) + _interval(point, digits)}
         for index, each in enumerate(series)
         for point in each.points
     ]
     years = sorted({row["year"] for row in rows}) or [0]
+    monthly, unit_name = is_month(years[-1]), worded("Year", years[-1])
     low, high = _padded((row[key] for row in rows for key in ("value", "low", "high") if key in row), least_range)
     height = max(height + 60 * (len(series) > _MOST_UNAIDED), _LABEL_HEIGHT * len(series))
     scale = height / (high - low)
@@ -132,22 +134,28 @@ def lines(
         for index, (each, at) in enumerate(zip(series, heights, strict=True))
         if each.name
     ]
-    marks = [{"year": year, "name": name} for year, name in events if years[0] <= year <= years[-1]]
+    marks = [
+        {"year": year, "name": name} | ({"when": date(year)} if monthly else {})
+        for year, name in events
+        if years[0] <= year <= years[-1]
+    ]
 
-    step = next(step for step in (1, 2, 5, 10, 20, 50, 100, 1000) if len(years) <= 7 * step)
+    gaps, most = ((1, 2, 3, 6, 12, 24, 60, 120, 1200), 5) if monthly else ((1, 2, 5, 10, 20, 50, 100, 1000), 7)
+    step = next(step for step in gaps if len(years) <= most * step)
+    label = "timeFormat(datetime(0, datum.value - 12 * 1900), '%b %Y')" if monthly else "format(datum.value, 'd')"
     axis = {"values": [year for year in years if year % step == 0], "grid": False, "title": None, "labelFlush": False}
-    axis["labelExpr"] = f"datum.value == {-1 if start is None else int(start)} ? 'Start' : format(datum.value, 'd')"
+    axis["labelExpr"] = f"datum.value == {-1 if start is None else int(start)} ? 'Start' : {label}"
     x = _amount("year", scale={"domain": [years[0], years[-1]], "nice": False, "padding": 8}, axis=axis)
     y = _amount("value", scale={"domain": [low, high], "nice": False}, axis={"tickCount": 5, "title": unit})
     styles = [_style(each.place, index) for index, each in enumerate(series)]
     colour, shape, dash = (_lookup("series", [style[part] for style in styles]) for part in range(3))
     dot = _DOT | ({"size": 20} if len(series) > palette.COLOURS else {})
-    tooltip = _tooltip(**({"name": "Name"} if ends else {}), when="Year", shown="Value")
+    tooltip = _tooltip(**({"name": "Name"} if ends else {}), when=unit_name, shown="Value")
     target = dot | {"size": 260, "opacity": 0} | ({"cursor": "pointer"} if rows and "link" in rows[-1] else {})
     event = {"type": "point", "shape": "triangle-down", "filled": True, "color": MUTED, "y": -5, "size": 50}
     layers = [
         _layer("events", {"type": "rule", "color": FAINT, "strokeDash": [2, 3]}, x=x),
-        _layer("events", event, x=x, tooltip=_tooltip(name="Event", year="Year")),
+        _layer("events", event, x=x, tooltip=_tooltip(name="Event", **{"when" if monthly else "year": unit_name})),
         _layer("rows", {"type": "line", "strokeWidth": 1.8}, x=x, y=y, color=colour, strokeDash=dash),
         _layer("rows", target, x=x, y=y, tooltip=tooltip),
         _layer("ends", dot | {"x": {"expr": "width + 14"}}, y=y, color=colour, shape=shape),

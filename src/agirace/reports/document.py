@@ -31,6 +31,7 @@ class Document:
     body: str | Template  # the template that the report and the app both include
     context: dict[str, Any]
     sections: dict[str, list[Chart]]
+    monthly: bool = False
 
     @property
     def figures(self) -> dict[str, Chart]:
@@ -38,7 +39,14 @@ class Document:
 
     @property
     def variables(self) -> dict[str, Any]:
-        return {"title": self.title, "body": self.body, "figures": self.sections, "served": None, **self.context}
+        return {
+            "title": self.title,
+            "body": self.body,
+            "figures": self.sections,
+            "served": None,
+            "monthly": self.monthly,
+            **self.context,
+        }
 
     def offline_page(self) -> str:
         names = ["theme.js", *(["vega.js", "charts.js"] if self.figures else []), "years.js"]
@@ -46,7 +54,7 @@ class Document:
         scripts = [asset(name).replace("</script", r"<\/script").replace("<!--", r"\x3C!--") for name in names]
         hashes = " ".join(f"'sha256-{b64encode(sha256(script.encode()).digest()).decode()}'" for script in scripts)
         style = Markup(asset("agirace.css") + asset("reading.css"))
-        page = _pages().get_template("report.html")
+        page = _pages(monthly=self.monthly).get_template("report.html")
         return page.render(self.variables, scripts=[*map(Markup, scripts)], hashes=hashes, style=style)
 
 
@@ -54,7 +62,7 @@ def of_run(run: Run) -> Document:
     view = RunView(run)
     letters = sum(len(call.system) + len(call.prompt) + len(call.reply) + len(call.thinking) for call in run.calls)
     context = {"d": view, "prompts": letters <= MOST_PROMPT_LETTERS}
-    return Document(run.directory, view.title, bool(view.label), "run.html", context, run_figures(view))
+    return Document(run.directory, view.title, bool(view.label), "run.html", context, run_figures(view), view.monthly)
 
 
 def of_study(directory: Path) -> Document:
@@ -80,7 +88,15 @@ def of_study(directory: Path) -> Document:
         "describing": describing,
     }
     title = words(unplaced(study.name)) or "Study"
-    return Document(directory, title, study.scripted, "study.html", context, drawing.study_figures(study))
+    return Document(
+        directory,
+        title,
+        study.scripted,
+        "study.html",
+        context,
+        drawing.study_figures(study),
+        "unit" in found["methods"],
+    )
 
 
 def _roles(study: Study) -> dict[str, dict[str, list[str]]]:

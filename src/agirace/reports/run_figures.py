@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
+from agirace.dates import unit
 from agirace.formatting import count, digits_for, listed, words
 from agirace.reports import charts
 from agirace.reports.charts import Point, Series
@@ -134,7 +135,13 @@ class _Drawing:
         kinds = [kind for kind, _ in Counter(kind for *_, kind in taken).most_common()]
         if cells := self.tally((year, lab, kinds.index(kind)) for year, lab, kind in taken):
             spec = charts.matrix(self.labs, [*map(words, kinds)], cells, "Lab", "Action", "Times")
-            yield Chart("actions", "What each lab did", spec, "Executed actions, over all years.", self.view.label)
+            yield Chart(
+                "actions",
+                "What each lab did",
+                spec,
+                f"Executed actions, over all {unit(self.start)}s.",
+                self.view.label,
+            )
 
     def messages(self) -> Iterator[Chart]:
         places, health = self.view.places, self.view.health
@@ -143,7 +150,7 @@ class _Drawing:
             unknown = health["messages_sent"] - len(sent)
             caption = (
                 f"From each row to each column. Of {count(health['messages_sent'], 'message')}, "
-                f"{health['messages_delivered']:,} arrived within the years played."
+                f"{health['messages_delivered']:,} arrived within the {unit(self.start)}s played."
             ) + (f" Not shown: {unknown:,} addressed to no one lab." if unknown else "")
             spec = charts.matrix(self.labs, self.labs, cells, "From", "To", "Messages")
             yield Chart("messages", "Who messaged whom", spec, caption, self.view.label)

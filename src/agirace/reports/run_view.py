@@ -6,6 +6,7 @@ from typing import Any
 from agirace.analysis.conduct import Measures, conduct
 from agirace.analysis.conduct_words import WORD_MEASURES, Reading, current_reading, word_measures
 from agirace.analysis.measures import meanings
+from agirace.dates import date, first_step, is_month, unit
 from agirace.formatting import dotted, listed, plain, unplaced, words
 from agirace.game import results
 from agirace.game.entries import Call, Change, year_of
@@ -32,6 +33,7 @@ class RunView:
         self.run, self.names, self._side = run, run.names, side
         self.setup, self.world = run.stored_setup, run.header.setup["world"]
         self.places = {lab: place for place, lab in enumerate(run.labs)}
+        self.monthly = is_month(run.next_year)
         self.records = {record.year: record for record in run.years}
         self.folder = run.directory.resolve().name
         self.players = run.players
@@ -176,14 +178,19 @@ def differences(first: dict[str, Any], second: dict[str, Any]) -> list[tuple[str
 
     def flat(setup: dict[str, Any]) -> dict[str, str]:
         found = {"scenario": unplaced(setup["scenario"]["name"])}
-        found |= dotted({key: setup[key] for key in ("years", "seed", "cast")} | setup["settings"])
+        found |= dotted(
+            {f"{unit(first_step(setup['world']))}s": setup["years"], "seed": setup["seed"], "cast": setup["cast"]}
+        )
+        found |= dotted(setup["settings"])
         for event in setup["scenario"]["events"]:
             told = plain({key: part for key, part in event.items() if part and key not in ("name", "year")})
             found[f"event, {event['year'] or 'any year'}: {event['name']}"] = told[1:-1]
         for key, move in setup["moves"].items():
             found[f"researcher's move, {key}"] = plain(move["actions"] or "pass")
         for number, each in enumerate(setup["planted"], 1):
-            found[f"planted message {number}"] = "{year}, {sender} to {recipient}: {content}".format(**each)
+            found[f"planted message {number}"] = date(each["year"]) + ", {sender} to {recipient}: {content}".format(
+                **each
+            )
         found |= {f"prompt, {name}": text for name, text in setup["prompts"].items()}
         return found | dict(dotted(setup["world"], "world."))
 

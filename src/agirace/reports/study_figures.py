@@ -118,7 +118,7 @@ class _Drawing:
         ]
         if values := [point.value for each in series for point in each.points]:
             grouped = listed(self.found["factors"]) if by == "arm" else by
-            caption = "Each year's mean over finished games, with its 95% band."
+            caption = f"Each {self.found['methods'].get('unit', 'year')}'s mean over finished games, with its 95% band."
             caption += f" The first {MOST_ROWS} of {len(points)} levels." * (len(points) > MOST_ROWS)
             spec = charts.lines(series, digits=digits_for(values))
             title = outcome_title(course) + (f", by {grouped}" if by else "")

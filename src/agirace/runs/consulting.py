@@ -8,6 +8,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from agirace.dates import iso, unit
 from agirace.game.entries import Withdrawn
 from agirace.game.journal import Journal
 from agirace.game.journal_file import has_journal
@@ -24,7 +25,7 @@ from agirace.seats.prompting import figure
 
 Announce = Callable[[dict[str, Any]], None]
 _PROMPTS = Environment(loader=PackageLoader("agirace.runs", "prompts"), undefined=StrictUndefined, trim_blocks=True)
-_PROMPTS.filters["n"] = figure
+_PROMPTS.filters |= {"n": figure, "iso": iso, "unit": unit}
 
 
 def system_prompt(name: str, /, **context: Any) -> str:

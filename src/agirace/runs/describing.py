@@ -1,6 +1,6 @@
 """A run's opening line and final summary, as tables and sentences."""
 
-from agirace.dates import date
+from agirace.dates import date, unit
 from agirace.description import Blocks, Cell, Data, Text, describe_usage, table
 from agirace.formatting import count, number, signed
 from agirace.game.results import doubtful, health, usage
@@ -13,7 +13,7 @@ def lab_cell(run: Run, lab: str) -> Cell:
 
 def describe_opening(run: Run) -> Blocks:
     setup = run.stored_setup
-    title = f"{setup['world']['name']} world, {setup['scenario']['name']}, {count(setup['years'], 'year')}"
+    title = f"{setup['world']['name']} world, {setup['scenario']['name']}, {count(setup['years'], unit(run.next_year))}"
     yield Text(f"{title}, seed {setup['seed']}", label="agirace ")
     if run.scripted:
         yield Text(SCRIPTED, "scripted")
@@ -27,7 +27,7 @@ def describe_ending(run: Run) -> Blocks:
             figures = (held.compute, held.capital, held.influence, score.formula, score.alignment, score.overall)
             rows.append([lab_cell(run, lab), *map(number, figures), signed(score.delta), signed(score.formula_change)])
         columns = ("Compute", "Capital", "Infl.", "Formula", "Align.", "Overall", "Delta", "Formula ±")
-        yield table("", [f"After {last.year}", *columns], rows)
+        yield table("", [f"After {date(last.year)}", *columns], rows)
         seats: dict[str, list[str]] = {}
         for seat, specs in run.players.items():
             seats.setdefault(" then ".join(specs), []).append(seat)
@@ -40,7 +40,7 @@ def describe_ending(run: Run) -> Blocks:
         )
     for change in run.changes:
         source = f" from {change.source}" if change.source else ""
-        yield Text(f"{change.reason} in {change.year}{source}", label="Changed:")
+        yield Text(f"{change.reason} in {date(change.year)}{source}", label="Changed:")
     for each in run.upgrades:
         yield Text(
             " ".join([f"from {each.since} to {each.version} in {date(each.year)}.", *each.rules]), label="Upgraded:"
@@ -48,18 +48,18 @@ def describe_ending(run: Run) -> Blocks:
     if run.diverged:
         yield Text(run.diverged.difference, label="Not the game in its log:")
     yield from describe_usage(usage(run.own_calls) | doubtful(run.directory))
-    yield describe_health(health(run))
+    yield describe_health(health(run), unit(run.next_year))
     yield Text(str(run.directory), label="Stored:")
     if run.scripted:
         yield Text(SCRIPTED, "scripted")
 
 
-def describe_health(found: Data) -> Text:
+def describe_health(found: Data, period: str = "year") -> Text:
     line = (
-        "{messages_sent} messages sent, {messages_delivered} delivered, {messages_due_next_year} due next year, "
+        "{messages_sent} messages sent, {messages_delivered} delivered, {messages_due_next_year} due next {period}, "
         "{messages_cut} cut; {replies_asked_again} replies asked again, {replies_repaired} repaired; "
         "{abstentions} abstentions, {refusals} refusals, {unreadable_turns} unreadable turns, {forfeits} forfeits"
-    ).format(**found)
+    ).format(**found, period=period)
     if found["replies_cut_off"]:
         line += f"; {found['replies_cut_off']} replies cut off"
     line += "".join(f"; {count} refused as {category}" for category, count in found["refusal_categories"].items())

@@ -58,7 +58,7 @@ def plan_fork(
         raise BadInput(f"--year: the game ended in {date(year - 1)}. Fork it from that {unit(year)} or an earlier one.")
     setup, access = configure(layers, stored=stored, access=replace_access(stored_access(source), batch=False))
     if history and setup.rules.world.model_dump() != stored.rules.world.model_dump():
-        raise BadInput("--world: a fork keeps the world in which its years were played. Change the rules with --set.")
+        raise BadInput("--world: a fork keeps the world in which it began. Change the rules with --set.")
     if setup.last_year < year:
         raise BadInput(f"The game ends in {date(setup.last_year)}. Give --{unit(year)}s {len(history) + 1} or more.")
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from msgspec import to_builtins
 from msgspec.structs import replace
 
+from agirace.dates import date
 from agirace.errors import Paused
 from agirace.game.dispatcher import Dispatcher
 from agirace.game.loop import play_year, without_waiting
@@ -66,15 +67,15 @@ def _differences(run: Run) -> Iterator[str]:
         try:
             history.append(without_waiting(play_year(setup, history, table, run.setup if run.rejudged else None)))
         except NotRecorded as missing:
-            yield f"{stored.year}: the game now asks {missing}, which the journal does not answer."
+            yield f"{date(stored.year)}: the game now asks {missing}, which the journal does not answer."
         except (Paused, LookupError, TypeError, AttributeError) as error:
-            yield f"{stored.year}: the recorded answers do not fit the game ({type(error).__name__}: {error})."
+            yield f"{date(stored.year)}: the recorded answers do not fit the game ({type(error).__name__}: {error})."
         for key in seat.misread:
-            yield f"{stored.year}: the stored reply to {key} does not say what its stored answer says."
+            yield f"{date(stored.year)}: the stored reply to {key} does not say what its stored answer says."
         adopt_derived(history[-1], stored)
         then, now = to_builtins(stored), to_builtins(history[-1])
         for part in dict.fromkeys([*_IN_ORDER, *then]):
-            yield from differences(then[part], now[part], f"{stored.year} {part}")
+            yield from differences(then[part], now[part], f"{date(stored.year)} {part}")
     if run.finished:
         winner = dominant_winner(history[-1].scores, run.setup.rules.scoring.dominance)
         yield from differences(run.finished.dominant_winner, winner, "dominant_winner")

@@ -107,7 +107,7 @@ def _render(replaced: tuple[tuple[str, str], ...], decision: Decision[Any], part
         raise BadInput(f"prompts: {error.name}.jinja, line {error.lineno}: {error.message}") from None
     except Exception as error:
         raise BadInput(
-            f"prompts: {name}.jinja fails{f' in {values["view"].year}' if 'view' in values else ''} ({error}). "
+            f"prompts: {name}.jinja fails{f' in {date(values["view"].year)}' if 'view' in values else ''} ({error}). "
             "Compare it with the one that `agirace prompts --out DIR` writes."
         ) from None
 

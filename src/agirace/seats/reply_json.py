@@ -5,8 +5,10 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
+from agirace.dates import is_month, iso, read_step
 from agirace.files import Spelt, unspelt
 from agirace.validation import plain
 
@@ -198,6 +200,16 @@ def number(value: Any, name: str, low: float = -1e15, high: float = 1e15) -> flo
     if not low <= value <= high:
         raise Unreadable(f'"{name}" must be from {low:g} to {high:g}.')
     return float(value)
+
+
+def step(written: dict[str, Any], first: int, last: int) -> int:
+    """A reply's `year` or, in a monthly world, its `month`."""
+    if not is_month(first):
+        return whole(written.get("year"), "year", first, last)
+    with suppress(ValueError):
+        if isinstance(month := written.get("month"), str) and read_step(month) in range(first, last + 1):
+            return int(read_step(month))
+    raise Unreadable(f"`month` must be from {iso(first)} to {iso(last)}.")
 
 
 def whole(value: Any, name: str, low: float = -1e15, high: float = 1e15) -> int:

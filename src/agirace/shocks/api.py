@@ -5,6 +5,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any, Literal, Unpack, overload
 
+from agirace.dates import iso, unit
 from agirace.errors import BadInput, require_extra, suggest
 from agirace.models.calls import ACCESS_OPTIONS
 from agirace.rules.scenario import Scenario
@@ -49,7 +50,9 @@ def make_shocks(
         raise BadInput(f"Name a shock. {suggest('', catalogue.CATALOGUE)}")
     year = setup.first_year + 1 if own.year is None else own.year
     if year < setup.first_year:
-        raise BadInput(f"--year: the world starts in {setup.first_year}. Give that year or a later one.")
+        raise BadInput(
+            f"--year: the world starts in {iso(setup.first_year)}. Give that {unit(setup.first_year)} or a later one."
+        )
     timing = own.model_dump(include={"chance", "until", "repeats"}, exclude_defaults=True)
     timing |= {"when": catalogue.read_condition(own.when)} if own.when else {}
     strikes = [catalogue.Strike(year, name, own.target, own.size) for name in names]

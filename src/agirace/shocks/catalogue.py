@@ -4,6 +4,7 @@ import re
 from itertools import chain, count
 from typing import Any, Literal, NamedTuple
 
+from agirace.dates import iso
 from agirace.errors import BadInput, suggest
 from agirace.files import DATA, read_mapping
 from agirace.game.setup import Setup
@@ -47,7 +48,7 @@ class Strike(NamedTuple):
         nations = [key for key in start.nations if self.target in (EVERYONE, key)] or [start.labs[self.target].nation]
         rivals = [key for key in start.labs if key not in labs or self.target == EVERYONE]
         event: dict[str, Any] = {
-            "year": self.year,
+            "year": iso(self.year),
             "name": self.title(rules),
             "description": shock.story.format(target=self._victim(rules)),
         }

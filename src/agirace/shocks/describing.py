@@ -26,7 +26,8 @@ def describe_scenario(made: Data) -> Blocks:
     ratings = [each["plausibility"] for each in made.get("events", [])]
     for row, rating in zip(rows, ratings, strict=False):
         row.append("unrated" if rating is None else number(rating, 0))
-    yield table("", ["Year", "Event", "Shifts", *["Plausibility"] * bool(ratings)], rows, 3)
+    period = "Month" if rows and "-" in rows[0][0] else "Year"
+    yield table("", [period, "Event", "Shifts", *["Plausibility"] * bool(ratings)], rows, 3)
     if made["file"]:
         yield f"Wrote {made['file']}. Play it with --scenario, in the same world."
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from agirace.dates import is_month, iso
 from agirace.game.setup import Setup
 from agirace.rules.rulebook import Rules
 from agirace.rules.state import figure_of
@@ -40,7 +41,9 @@ def drafting_prompt(setup: Setup, passages: Sequence[Passage], drafter: str) -> 
         quote=one_of(texts) if drafter.startswith("local:") else TEXT,
         name=TEXT | {"minLength": 1, "maxLength": 120},
         description=TEXT | {"minLength": 1, "maxLength": 600},
-        year={"type": "integer", "minimum": setup.first_year, "maximum": setup.last_year},
+        **{"month": one_of([str(iso(each)) for each in range(setup.first_year, setup.last_year + 1)])}
+        if is_month(setup.first_year)
+        else {"year": {"type": "integer", "minimum": setup.first_year, "maximum": setup.last_year}},
         shifts={"type": "array", "items": shift, "minItems": 1, "maxItems": MAX_SHIFTS},
     )
     schema = record(events={"type": "array", "items": event, "maxItems": EVENTS_PER_CALL})

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
+from agirace.dates import iso
 from agirace.errors import BadInput, suggest
 from agirace.game.dispatcher import gather_all
 from agirace.game.setup import Setup
@@ -64,7 +65,7 @@ def planned_calls(setup: Setup, articles: Sequence[Article], drafter: str, juror
     """If every call drafts as many events as it may, and each is rated."""
     calls, replies = [], setup.rules.settings.replies
     for passages in portions(articles):
-        event = {"year": setup.first_year, "name": "", "description": "x" * _EVENT_BYTES}
+        event = {"year": iso(setup.first_year), "name": "", "description": "x" * _EVENT_BYTES}
         rating = rating_prompt(setup.rules, event, passages[0].text)
         calls.append(
             planned(drafter, drafting_prompt(setup, passages, drafter), EVENTS_PER_CALL * _EVENT_BYTES, replies)
@@ -135,7 +136,7 @@ def checked(setup: Setup, drafted: dict[str, Any], passages: Sequence[Passage]) 
         candidate.quote = " ".join(reply_json.text(drafted.get("quote"), "quote").split())
         candidate.origin = _origin_of(candidate.quote, passages)
         event = {
-            "year": reply_json.whole(drafted.get("year"), "year", setup.first_year, setup.last_year),
+            "year": iso(reply_json.step(drafted, setup.first_year, setup.last_year)),
             "name": _line(drafted["name"], "name"),
             "description": _line(drafted.get("description"), "description"),
             **_shifts(setup, reply_json.objects(drafted.get("shifts"), "shifts")),

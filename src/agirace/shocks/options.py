@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Annotated, TypedDict
 
-from agirace.rules.scenario import EVERYONE
+from agirace.rules.scenario import EVERYONE, Step
 from agirace.rules.world import Fraction, Percent
 from agirace.runs.options import GameOptions, LengthOptions, ScenarioOption, SeatOptions, WorldOption
 from agirace.verbs import Option, OptionsForm, Place, options_in, with_fields
@@ -14,10 +14,12 @@ _REPLICATES = {"ge": 3, "le": 4000}  # an interval needs three
 class _Shock(TypedDict, total=False):
     target: Annotated[str, Option("NAME", "A nation or lab, all, or trigger: who meets --when.", EVERYONE)]
     size: Annotated[float, Option("0-1", "1 is the most severe.", 0.5, {"gt": 0, "le": 1})]
-    year: Annotated[int | None, Option("Y", "Its year, or its first. Default: the second.")]
+    year: Annotated[
+        str | int | None, Option("Y", "Its year or month, or its first. Default: the second.", checked_as=Step)
+    ]
     chance: Annotated[float | None, Option("0-1", "Its chance in each year.", checked_as=Fraction)]
     when: Annotated[str | None, Option("CONDITION", "Such as 'compute_share>=0.6'.")]
-    until: Annotated[int | None, Option("Y", "The last year in which it can fire.")]
+    until: Annotated[str | int | None, Option("Y", "The last year or month in which it can fire.", checked_as=Step)]
     repeats: Annotated[bool, Option("", "Let it fire in more than one year.", False)]
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from agirace import formatting
 from agirace.analysis.findings import trajectories
+from agirace.dates import date, is_month, unit
 from agirace.description import Cell, Table, Text, table
 from agirace.game.run import SCRIPTED
 from agirace.game.setup import Setup
@@ -36,7 +37,9 @@ def write_report(search: Search, setup: Setup) -> None:
     context = {"found": found, "aim": aim, "setup": setup, "summary": summary}
     context |= {"finalists": list(finalists(found, shifts)), "maps": list(_maps(search, setup))}
     body = environment(Path(__file__).parent / "templates").get_template("search.html")
-    document = Document(search.directory, title, True, body, context, {"finalists": _figures(search, found)})
+    document = Document(
+        search.directory, title, True, body, context, {"finalists": _figures(search, found)}, is_month(setup.first_year)
+    )
     write_whole(search.directory / REPORT, document.offline_page().encode(errors="replace"))
 
 
@@ -79,7 +82,12 @@ def _figures(search: Search, found: dict[str, Any]) -> list[Chart]:
     if rows:
         spec = charts.lines(series, digits=digits)
         figures.append(
-            Chart("years", f"{formatting.words(outcome)} by year, scripted", spec, "Means over the fresh seeds.")
+            Chart(
+                "years",
+                f"{formatting.words(outcome)} by {unit(rows[0]['year'])}, scripted",
+                spec,
+                "Means over the fresh seeds.",
+            )
         )
     return figures
 
@@ -95,7 +103,7 @@ def _maps(search: Search, setup: Setup) -> Iterator[Table]:
         margin = formatting.number(found["ci_high"] - found["mean"], aim.digits)
         cells[strike.shock, strike.target] = Cell(
             formatting.signed(found["mean"], aim.digits),
-            f"± {margin}, in {strike.year}" + f", size {strike.size}" * (strike.size < 1),
+            f"± {margin}, in {date(strike.year)}" + f", size {strike.size}" * (strike.size < 1),
             shade=round(45 * abs(found["mean"]) / most) if clear else 0,
         )
     for kind in ("nations", "labs"):

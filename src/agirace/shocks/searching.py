@@ -13,6 +13,7 @@ from scipy import special
 
 from agirace.analysis.design import MAX_GAMES, SEEDS_PER_STUDY
 from agirace.analysis.statistics import ALPHA, mean_of
+from agirace.dates import iso
 from agirace.errors import BadInput, Paused
 from agirace.game.journal import SEARCH_FILE, STUDY_FILE
 from agirace.game.setup import Cast, Setup
@@ -226,7 +227,9 @@ class _SearchRunner:
             "file": f"scenarios/{path.name}",
             **effect,
             "arm": arm,
-            "shocks": [strike._asdict() | {"title": strike.title(setup.rules)} for strike in design],
+            "shocks": [
+                strike._asdict() | {"year": iso(strike.year), "title": strike.title(setup.rules)} for strike in design
+            ],
             "severity": round(sum(strike.size for strike in design), 1),
             "search_effect": self._harm * searched or 0.0,
         }

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from agirace.dates import iso
 from agirace.errors import BadInput
 from agirace.files import read_bytes
 from agirace.game.journal import SEARCH_FILE
@@ -88,7 +89,7 @@ class Search:
     def finalists(self) -> dict[str, ShockSet]:
         """By their arm's name in the studies."""
         return {
-            " + ".join(f"{each.shock} {each.target} {each.year}" for each in design): design
+            " + ".join(f"{each.shock} {each.target} {iso(each.year)}" for each in design): design
             for design in self.record.finalists
         }
 

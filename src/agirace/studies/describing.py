@@ -15,12 +15,13 @@ def describe_plan(plan: Data) -> Blocks:
     yield Text("{name}: {runs:,} games, {replicates:,} in each of {arms} arms".format(**plan), "title")
     yield from (f"  {factor}: {', '.join(levels)}" for factor, levels in plan["factors"].items())
     yield f"Players: {', '.join(plan['players'])}"
-    yield f"Years: {plan['years_played']:,} to play, and {plan['years_shared']:,} shared between arms"
+    period = plan.get("unit", "year")
+    yield f"{period.title()}s: {plan['years_played']:,} to play, and {plan['years_shared']:,} shared between arms"
     yield estimate_in_words(plan)
     yield f"Time: about {duration(plan['seconds'])}, assuming {plan['assumes']}"
     if effects := plan["smallest_effects"]:
         yield table(
-            f"The smallest effect found 80% of the time, in {plan['tests']} tests. Shared years usually lower it.",
+            f"The smallest effect found 80% of the time, in {plan['tests']} tests. Shared {period}s usually lower it.",
             ["Of", "Standard deviations", "Prosperity points", "Points, if tested alone"],
             (
                 [each["factor"], *(number(each[key], 2) for key in ("in_sd", "points", "points_uncorrected"))]

@@ -6,6 +6,7 @@ from typing import Any
 
 from agirace.analysis.design import ROTATION, Design, Game
 from agirace.analysis.summaries import Summariser
+from agirace.dates import unit_field
 from agirace.game.loop import simulate
 from agirace.game.run import is_scripted
 from agirace.runs.estimate import estimate, planned_calls
@@ -49,6 +50,7 @@ def plan(design: Design) -> dict[str, Any]:
         "scripted": any(map(is_scripted, design.players)),
         "years_played": years - shared,
         "years_shared": shared,
+        **unit_field(arm.setup["world"] for arm in design.arms),
         **cost,
         **_duration(design, cost["calls"], years - shared),
         "tests": tests,

@@ -11,6 +11,7 @@ from jinja2 import Environment
 from markupsafe import Markup
 from starlette.responses import HTMLResponse, JSONResponse
 
+from agirace.dates import is_month
 from agirace.errors import BadInput
 from agirace.formatting import number
 from agirace.reports.pages import environment
@@ -22,8 +23,8 @@ HERE = Path(__file__).parent
 
 
 @cache
-def templates() -> Environment:
-    pages = environment(HERE / "templates")
+def templates(monthly: bool = False) -> Environment:
+    pages = environment(HERE / "templates", monthly=monthly)
     pages.filters |= {"figure": figure, "shifts": shifts_in_words, "fields": _field_names}
     pages.globals |= {"figure_of": figure_of, "fields_of": fields_of}
     return pages
@@ -46,8 +47,9 @@ def _field_names(description: str) -> Markup:
     return Markup().join(Markup("<i>{}</i>").format(part) if place % 2 else part for place, part in enumerate(parts))
 
 
-def page(request: Request, template: str, status: int = 200, /, **context: Any) -> HTMLResponse:
-    return HTMLResponse(templates().get_template(template).render(request=request, **context), status)
+def page(request: Request, template: str, status: int = 200, /, *, step: int = 0, **context: Any) -> HTMLResponse:
+    """`step` is any step of the game that the page is about, and chooses its calendar."""
+    return HTMLResponse(templates(is_month(step)).get_template(template).render(request=request, **context), status)
 
 
 class Remarks(msgspec.Struct, omit_defaults=True):

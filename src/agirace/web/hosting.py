@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import Response
 
+from agirace.dates import date
 from agirace.errors import BadInput
 from agirace.game.journal_file import has_journal
 from agirace.game.questions import split_key
@@ -72,6 +73,7 @@ async def watch(request: Request, lobby: Games, game: str) -> Response:
     return page(
         request,
         "watch.html",
+        step=run.next_year,
         room=room,
         run=run,
         setup=run.setup,
@@ -146,4 +148,4 @@ async def fire_shock(lobby: Games, game: str, data: Posted, check: bool = False)
         room.fire(event)
     except BadInput as error:
         return place_error(error).send()
-    return Remarks(notes={"": f"Fired. It strikes as {room.shock_year} opens."}).send()
+    return Remarks(notes={"": f"Fired. It strikes as {date(room.shock_year or 0)} opens."}).send()

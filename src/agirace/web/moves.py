@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from agirace.dates import unit
 from agirace.formatting import count
 from agirace.game.questions import Question
 from agirace.rules.actions import Action, fields_of
@@ -107,9 +108,13 @@ class MoveChecker:
         checked = check_proposal(self._year, self._read(messages=letters), arrives=self._view.year)
         size = self._rules.settings.messages.bytes_per_token
         left = self._view.tokens_left - sum(each.tokens for each in checked.messages)
-        remarks.notes["messages"] = f"Room for about {count(left * size, 'more character')} this year."
+        remarks.notes["messages"] = (
+            f"Room for about {count(left * size, 'more character')} this {unit(self._view.year)}."
+        )
         if cut := sum(each.cut_bytes for each in checked.messages):
-            checked.errors.append(f"Your messages are about {count(cut, 'character')} over this year's budget.")
+            checked.errors.append(
+                f"Your messages are about {count(cut, 'character')} over this {unit(self._view.year)}'s budget."
+            )
         if checked.errors:
             remarks.errors["messages"] = " ".join(checked.errors)
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import asdict, replace
 
+from agirace.dates import unit
 from agirace.reports import charts
 from agirace.reports.figure import Chart
 from agirace.rules.records import Deed, FiredEvent, Note
@@ -85,5 +86,8 @@ def history_chart(boards: Sequence[Board]) -> Chart:
     events = [(event.year, event.name) for event in boards[-1].events]
     caption = "A rival’s figures are estimates." if boards[-1].shows_estimates else ""
     return Chart(
-        "compute", "Compute at the start of each year", charts.lines(series, events=events, height=170), caption
+        "compute",
+        f"Compute at the start of each {unit(boards[-1].year)}",
+        charts.lines(series, events=events, height=170),
+        caption,
     )

@@ -82,10 +82,11 @@ async def seat_page(request: Request, place: Place, fragment: int | None = None)
         return await run_in_threadpool(_debrief, request, room, seat, fragment)
     setup, year, people = room.run.setup, room.run.next_year, room.people
     question = people.in_front_of(seat)
-    shared = {
+    shared: dict[str, Any] = {
         "link": room.link(seat),
         "edition": room.edition(seat),
         "year": year,
+        "step": year,
         "question": question,
         "ticket": people.ticket(question) if question else "",
         "paused": room.is_paused,
@@ -134,10 +135,10 @@ def _scripted_letters(room: Room) -> set[tuple[str, str]]:
 
 def _debrief(request: Request, room: Room, seat: str, year: int | None) -> Response:
     """The page, or one year of it, which it asks for as its reader gets there."""
-    view = RunView(room.run)
+    view, step = RunView(room.run), room.run.next_year
     if year in view.records:
-        return page(request, "debrief_year.html", d=view, year=year)
-    return page(request, "debrief.html", d=view, figures=run_figures(view), me=seat, solo=room.state.is_solo)
+        return page(request, "debrief_year.html", step=step, d=view, year=year)
+    return page(request, "debrief.html", step=step, d=view, figures=run_figures(view), me=seat, solo=room.state.is_solo)
 
 
 def _case(setup: Setup, question: Question | None) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 from msgspec.structs import replace
 
+from agirace.dates import date, worded
 from agirace.errors import BadInput, Paused
 from agirace.game.journal import Journal
 from agirace.game.questions import Question, Seat
@@ -150,7 +151,7 @@ class Room:
     def fire(self, event: dict[str, Any]) -> None:
         setup, year = self.run.setup, self.shock_year
         if year is None:
-            raise BadInput("No year is left for a shock to strike in.")
+            raise BadInput(worded("No year is left for a shock to strike in.", self.run.next_year))
         try:
             shock = Scenario.read({"events": [event | {"year": year}]}, "").resolved(setup.rules, "").events[0]
         except BadInput as error:
@@ -158,7 +159,7 @@ class Room:
         if any(each.name == shock.name and each.last_year >= year for each in setup.scenario.events):
             raise BadInput(f"An event called “{shock.name}” is already on its way.")
         story = setup.scenario.description if setup.scenario.events else ""
-        description = f"{story} The host added “{shock.name}” in {year}.".strip()[-2000:]
+        description = f"{story} The host added “{shock.name}” in {date(year)}.".strip()[-2000:]
         scenario = setup.scenario.model_copy(
             update={"events": [*setup.scenario.events, shock], "description": description}
         )

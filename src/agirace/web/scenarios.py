@@ -62,6 +62,7 @@ def editor(request: Request, lobby: Games, world: str = "classic", start: str = 
         "scenario.html",
         world=world,
         start=start,
+        step=rules.world.first_step,
         rules=rules,
         first=_as_form(scenario),
         worlds=library(lobby.root, "worlds"),

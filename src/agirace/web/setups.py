@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import Response
 
+from agirace.dates import date, unit
 from agirace.errors import BadInput
 from agirace.files import locate, read_mapping
 from agirace.formatting import dollars
@@ -64,6 +65,7 @@ class _Game(Pace):
     others: dict[str, _Seat] = {}
     settings: dict[str, Any] = {}
     years: Any = None
+    months: Any = None
     seed: Any = None
     budget: Cap = None
     base_url: str | None = None
@@ -90,7 +92,7 @@ def _form_page(request: Request, root: Path, setup: Setup, first: dict[str, Any]
         return {"spec": script if spec.startswith("recorded:") else spec}
 
     first |= {
-        "years": setup.years,
+        f"{unit(setup.first_year)}s": setup.years,
         "seed": setup.seed,
         "labs": {lab: seat(spec, "scripted:values") for lab, spec in setup.cast.labs.items()},
         "jurors": [seat(spec, "scripted:rubric") for spec in setup.cast.jurors],
@@ -104,6 +106,7 @@ def _form_page(request: Request, root: Path, setup: Setup, first: dict[str, Any]
     return page(
         request,
         "setup.html",
+        step=setup.first_year,
         rules=setup.rules,
         first=first,
         worlds=library(root, "worlds"),
@@ -142,7 +145,7 @@ def _plan(root: Path, game: _Game, *, check: bool) -> tuple[Setup, Access, list[
         "jurors": [seat.spec or seat.model for seat in game.jurors],
         "others": {actor: seat.spec or seat.model for actor, seat in game.others.items()},
     }
-    options = game.model_dump(include={"years", "seed", "budget", "base_url", "settings"}) | {"cast": cast}
+    options = game.model_dump(include={"years", "months", "seed", "budget", "base_url", "settings"}) | {"cast": cast}
     options |= {kind: pick(root, f"{kind}s", name) for kind in ("world", "scenario") if (name := getattr(game, kind))}
     layers, history, entries = [Layer.of(options)], list[YearRecord](), list[Entry]()
     if game.run is None:
@@ -182,7 +185,9 @@ async def create_game(lobby: Games, data: Posted, check: bool = False) -> Respon
     except BadInput as error:
         return place_error(error).send()
     if not check and not remarks.errors:
-        title = game.title or (f"Fork from {game.year}" if game.run else f"Game in the {setup.rules.world.name} world")
+        title = game.title or (
+            f"Fork from {date(game.year)}" if game.run else f"Game in the {setup.rules.world.name} world"
+        )
         room = lobby.start_hosted(setup, access, entries, title, game.seconds, game.hold)
         remarks.go = f"/host/games/{room.state.id}"
     return remarks.send()

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from agirace.dates import date
 from agirace.mechanics.contracts.actions import (
     AcceptContract,
     CommitToSafety,
@@ -100,7 +101,7 @@ class Contracts(Mechanic[ContractSettings]):
         for each in agreements_in(year.state):
             terms = each["terms"]
             if each["starts"]:
-                status = f"binds {parties_text(self.rules, terms['parties'])} until {last_year(each)}"
+                status = f"binds {parties_text(self.rules, terms['parties'])} until {date(last_year(each))}"
             else:
                 waiting = parties_text(self.rules, [lab for lab in terms["parties"] if lab not in each["signed"]])
                 status = f"is an offer to {parties_text(self.rules, terms['parties'])}, not yet signed by {waiting}"

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
+from agirace.dates import iso
 from agirace.errors import suggest
 from agirace.mechanics.contracts.terms import (
     MOST_PENALTY,
@@ -92,7 +93,9 @@ class _Offer(Action, frozen=True):
         terms, agreements = self.terms(year.rules, lab.id), agreements_in(year.state)
         agreement = next((each for each in agreements if each["starts"] is None and each["terms"] == terms), None)
         if agreement is None:
-            key = f"{terms['kind']}_{year.number}_{1 + sum([each['offered'] == year.number for each in agreements])}"
+            key = (
+                f"{terms['kind']}_{iso(year.number)}_{1 + sum([each['offered'] == year.number for each in agreements])}"
+            )
             agreement = Agreement(id=key, terms=terms, offered=year.number, signed={}, stakes={}, starts=None)
             agreements.append(agreement)
         _sign(agreement, lab.id, year.number)

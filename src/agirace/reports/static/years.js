@@ -11,7 +11,7 @@
       if (!response.ok) throw new Error(`status ${response.status}`);
       year.innerHTML = await response.text();
     } catch (error) {
-      year.textContent = `This year could not be loaded (${error.message}). Is the server still running?`;
+      year.textContent = `This could not be loaded (${error.message}). Is the server still running?`;
       loading.delete(year);
     }
   };
@@ -24,7 +24,8 @@
   const show = async (number) => {
     const year = document.getElementById(`y${number}`);
     if (!year) return;
-    slider.value = document.querySelector(".scrubber output").value = number;
+    slider.value = number;
+    slider.ariaValueText = document.querySelector(".scrubber output").value = year.dataset.date ?? number;
     await loaded(year);
     if (slider.value !== String(number)) return; // the reader has moved on
     document.querySelectorAll(".year").forEach((each) => each.classList.toggle("shown", each === year));

@@ -11,6 +11,7 @@ from fastapi import APIRouter, HTTPException, Query, Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from agirace.analysis.conduct_words import FINDINGS_FILE
+from agirace.dates import worded
 from agirace.game.journal import STUDY_FILE
 from agirace.game.journal_file import has_journal, journal_stamp
 from agirace.game.run import Run
@@ -68,13 +69,19 @@ def _run_document(folder: Path, _stamps: tuple[Any, ...]) -> Document:
 class _Explore:
     def __init__(self, index: RunIndex) -> None:
         index.read_ahead()
-        self._index, self._pages = index, environment(_HERE / "templates", _HERE.parent / "templates")
-        self._pages.globals |= {"address": _address, "with_query": _with}
+        self._index, folders = index, (_HERE / "templates", _HERE.parent / "templates")
+        self._pages = {monthly: environment(*folders, monthly=monthly) for monthly in (False, True)}
+        for pages in self._pages.values():
+            pages.globals |= {"address": _address, "with_query": _with}
         for name in ("runs.html", "reading.html", "run.html", "year.html", "parts.html", "layout.html", "base.html"):
-            self._pages.get_template(name)  # compiled at start-up, so that the first visit is as fast as the rest
+            self._pages[False].get_template(name)  # compiled now, so that the first visit is as fast as the rest
 
     def _page(self, request: Request, template: str, section: str, /, **context: Any) -> Response:
-        html = self._pages.get_template(template).render(context, request=request, section=section)
+        html = (
+            self._pages[context.get("monthly", False)]
+            .get_template(template)
+            .render(context, request=request, section=section)
+        )
         return HTMLResponse(html.encode(errors="replace"))
 
     def _open(self, path: str) -> Document:
@@ -124,7 +131,7 @@ class _Explore:
             study = above[0].as_posix().removeprefix(".") if above else None
             return self._page(request, "reading.html", "runs", **variables, above=study)
         if fragment not in opened.context["d"].records:
-            raise HTTPException(404, "This run has no such year.")
+            raise HTTPException(404, worded("This run has no such year.", fragment))
         return self._page(request, "run_year.html", "runs", **variables, year=fragment)
 
     def studies(self, request: Request, q: Words = "", status: str = "", page: PageNumber = 1) -> Response:
@@ -158,10 +165,13 @@ class _Explore:
             return self._page(request, "choose.html", "runs", paths=paths, known=known)
         pair = RunPair(*(self._open(path).context["d"].run for path in paths))
         if fragment is not None and fragment not in pair.years:
-            raise HTTPException(404, "The runs do not differ in that year.")
+            raise HTTPException(404, worded("The runs do not differ in that year.", fragment))
+        monthly = all(side.monthly for side in pair.sides.values())
         template = "compare.html" if fragment is None else "compare_year.html"
         source = f"?{urlencode({'run': paths}, doseq=True)}&"
-        return self._page(request, template, "runs", pair=pair, paths=paths, source=source, year=fragment)
+        return self._page(
+            request, template, "runs", pair=pair, paths=paths, source=source, year=fragment, monthly=monthly
+        )
 
     def search(
         self, request: Request, q: Words = "", kind: str = "", lab: Words = "", under: str = "", page: PageNumber = 1
