@@ -59,6 +59,7 @@ def test_a_model_plays_it_and_the_run_resumes_replays_forks_and_is_audited_expor
         ran += [cli("resume", "run"), cli("fork", "run", "--year", "2027-01", "--out", "fork")]
         ran += [cli("audit", "run", "--reader", "local:reader", *model)]
     ran += [cli(command, "fork") for command in ("show", "replay", "export", "report")]
+    assert [each.err for each in ran[1:] if each.status] == []
     assert "Identical: 4 months" in ran[-3].out and "fork in January 2027" in ran[-4].out
     found = agirace.show("fork").to_json()
     assert [each["year"] for each in found["years"]] == MONTHS and found["changes"][0]["year"] == "2027-01"
@@ -73,7 +74,7 @@ def test_a_model_plays_it_and_the_run_resumes_replays_forks_and_is_audited_expor
     prompts = [text for call in server.calls for text in (call.system, call.prompt)]
     page = visible(agirace.report("run").path.read_text("utf-8"))
     assert OWN_WORDS in page
-    assert leaks(*prompts, *(each.out + each.err for each in ran), page) == []
+    assert not (found := leaks(*prompts, *(each.out + each.err for each in ran), page)), "\n".join(found)
 
 
 def test_a_person_plays_it_in_the_web_app(site):
@@ -94,13 +95,13 @@ def test_a_person_plays_it_in_the_web_app(site):
     run = site.stored(link)
     assert len(run.years) == 3
     path, step = run.directory.relative_to(site.root).as_posix(), run.years[1].year
-    agirace.fork(run, "2026-12", model="scripted:race", out=site.root / "fork")
+    agirace.fork(run.directory, "2026-12", model="scripted:race", out=site.root / "fork")
     addresses = [host, f"{link}?fragment={step}", f"/runs/{path}", f"/runs/{path}?fragment={step}", "/runs"]
     addresses += [f"/compare?run={path}&run=fork", f"/compare?run={path}&run=fork&fragment={step}", "/search?q=plenty"]
     addresses += [f"/host/fork?run={path}&year={step}", "/host/new?world=monthly.yaml"]
     addresses += ["/host/scenario?world=monthly.yaml&start=plenty.yaml"]
     pages += [site.visitor.get(each, headers=site.as_host).raise_for_status().text for each in addresses]
-    assert leaks(*map(visible, pages)) == []
+    assert not (found := leaks(*map(visible, pages))), "\n".join(found)
 
 
 def test_it_is_studied_by_length_and_arms_share_their_months(cli):
@@ -110,7 +111,7 @@ def test_it_is_studied_by_length_and_arms_share_their_months(cli):
     assert "Months: 12 to play, and 6 shared" in ran[0].out
     assert agirace.show("study").trajectories()["year"].to_list() == MONTHS[:2] + MONTHS
     page = visible(agirace.report("study").path.read_text("utf-8"))
-    assert leaks(*(each.out + each.err for each in ran), page) == []
+    assert not (found := leaks(*(each.out + each.err for each in ran), page)), "\n".join(found)
 
 
 def test_shocks_are_dated_by_the_month(cli):
@@ -118,4 +119,4 @@ def test_shocks_are_dated_by_the_month(cli):
     timing = ("--year", "2026-12", "--until", "2027-01", "--chance", "0.5")
     made = cli("shocks", "make", shock, "--world", GAME["world"], *timing, "--out", "made.yaml")
     assert re.search(r"year: .?2026-12(?s:.*)until: .?2027-01", Path("made.yaml").read_text("utf-8"))
-    assert leaks(made.out, made.err) == []
+    assert not (found := leaks(made.out, made.err)), "\n".join(found)

@@ -58,7 +58,7 @@ def parts(directory: Path) -> Iterator[tuple[str, pl.DataFrame]]:
     for labels, tables in on_all_cores(jobs):
         named = pl.DataFrame(labels, schema_overrides={"scripted": pl.Boolean})
         for name, packed in tables.items():
-            yield name, _labelled(named, _frame(packed, _SCHEMAS[name]))
+            yield name, _labelled(named, dated(_frame(packed, _SCHEMAS[name])))
     if study and not (contrasts := study.contrasts()).is_empty():
         yield "contrasts", contrasts
 

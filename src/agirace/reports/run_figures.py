@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
-from agirace.dates import unit
+from agirace.dates import unit, worded
 from agirace.formatting import count, digits_for, listed, words
 from agirace.reports import charts
 from agirace.reports.charts import Point, Series
@@ -71,7 +71,7 @@ class _Drawing:
         least = 0.15 * max(map(abs, values))
         spec = charts.lines(series, events=self.events, start=self.start, digits=digits_for(values), least_range=least)
         marked = self.events and f"Dotted lines mark events: {listed((f'{y} {what}' for y, what in self.events), 4)}."
-        return Chart(name, title, spec, caption, f"{marked or ''} {self.view.label}".strip())
+        return Chart(name, title, spec, worded(caption, self.start), f"{marked or ''} {self.view.label}".strip())
 
     def points(self, read: Callable[[YearRecord], float | None], *to: str, start: float | None = None) -> list[Point]:
         points = [

@@ -39,7 +39,7 @@ class Offer(NamedTuple):
 
     def explained(self, rules: Rules) -> tuple[str, str]:
         """What fits on the card, and the rest."""
-        whole = self.action.describe(rules)
+        whole = rules.world.in_its_calendar(self.action.describe(rules))
         gist = whole.partition(" Costs ")[0]
         gist = gist if len(gist) <= _CARD_LETTERS else whole[: whole.find(". ") + 1] or whole
         return gist, whole.removeprefix(gist)

@@ -26,6 +26,7 @@ _REASONS = (OSError, ValueError, msgspec.DecodeError)
 
 class _Named(Struct, gc=False):
     name: str
+    calendar: str = ""  # of a world
 
 
 class _Setup(Struct, gc=False):
@@ -71,6 +72,7 @@ class RunRow(Struct, gc=False):
     jurors: list[str] = []
     scripted: bool = False
     fork: bool = False
+    monthly: bool = False
 
     @property
     def kinds(self) -> set[str]:
@@ -194,6 +196,7 @@ def _read_row(path: str, folder: str, size: int) -> RunRow:
         status={"finished": "finished", "stopped": "paused"}.get(last.type, "unfinished"),
         created=header.created,
         world=world.name,
+        monthly=world.calendar == "monthly",
         scenario=scenario.name,
         seed=(first.seed or 0) if latest.seed is None else latest.seed,
         years=years,
