@@ -144,7 +144,7 @@ def fork(directory: Place, year: int | str, *, plan: Literal[True], **options: U
 def fork(
     directory: Directory,
     year: Annotated[
-        int | str, Option("Y", "The first year to play anew or, in a monthly world, a month like 2026-11.")
+        str | int, Option("Y", "The first year to play anew or, in a monthly world, a month like 2026-11.")
     ],
     *,
     plan: Plan = False,

@@ -29,7 +29,7 @@ def _world():
 
 def leaks(*texts):
     """Step numbers, and each "year" that is not in our own words, an option, a field's name or a file's."""
-    names = rf"""{OWN_WORDS}|--years?|`years`|"years"|\w+\([\w, ]*\)|years\.csv|\S*/\S*"""
+    names = rf"""{OWN_WORDS}|plans for fifty years|--years?|`years`|"years"|\w+\([\w, ]*\)|years\.csv|\S*/\S*"""
     text = "\n".join(texts)
     steps = re.findall(r".{0,40}(?<![\d.])243[0-3]\d(?!\d).{0,20}", text)
     return sorted({*steps, *re.findall(r"(?i).{0,40}\byear(?:s|ly)?\b.{0,20}", re.sub(names, "", text))})
@@ -38,7 +38,7 @@ def leaks(*texts):
 def visible(html):
     """A page's text, labels and charts' titles."""
     labels = re.findall(r'(?:aria-label|title|placeholder)="([^"]*)"|"(?:title|when)": ?"([^"]*)"', html)
-    text = re.sub(r"(?s)<(script|style)\b.*?</\1>|<[^>]*>", " ", html)
+    text = re.sub(r"(?s)<(script|style)\b.*?</\1>|<[^>]*>", " ", re.sub("</?mark>", "", html))
     return unescape("\n".join([text, *map("".join, labels)]))
 
 
@@ -74,7 +74,7 @@ def test_a_model_plays_it_and_the_run_resumes_replays_forks_and_is_audited_expor
     prompts = [text for call in server.calls for text in (call.system, call.prompt)]
     page = visible(agirace.report("run").path.read_text("utf-8"))
     assert OWN_WORDS in page
-    assert not (found := leaks(*prompts, *(each.out + each.err for each in ran), page)), "\n".join(found)
+    assert leaks(*prompts, *(each.out + each.err for each in ran), page) == []
 
 
 def test_a_person_plays_it_in_the_web_app(site):
@@ -101,7 +101,7 @@ def test_a_person_plays_it_in_the_web_app(site):
     addresses += [f"/host/fork?run={path}&year={step}", "/host/new?world=monthly.yaml"]
     addresses += ["/host/scenario?world=monthly.yaml&start=plenty.yaml"]
     pages += [site.visitor.get(each, headers=site.as_host).raise_for_status().text for each in addresses]
-    assert not (found := leaks(*map(visible, pages))), "\n".join(found)
+    assert leaks(*map(visible, pages)) == []
 
 
 def test_it_is_studied_by_length_and_arms_share_their_months(cli):
@@ -111,7 +111,7 @@ def test_it_is_studied_by_length_and_arms_share_their_months(cli):
     assert "Months: 12 to play, and 6 shared" in ran[0].out
     assert agirace.show("study").trajectories()["year"].to_list() == MONTHS[:2] + MONTHS
     page = visible(agirace.report("study").path.read_text("utf-8"))
-    assert not (found := leaks(*(each.out + each.err for each in ran), page)), "\n".join(found)
+    assert leaks(*(each.out + each.err for each in ran), page) == []
 
 
 def test_shocks_are_dated_by_the_month(cli):
@@ -119,4 +119,4 @@ def test_shocks_are_dated_by_the_month(cli):
     timing = ("--year", "2026-12", "--until", "2027-01", "--chance", "0.5")
     made = cli("shocks", "make", shock, "--world", GAME["world"], *timing, "--out", "made.yaml")
     assert re.search(r"year: .?2026-12(?s:.*)until: .?2027-01", Path("made.yaml").read_text("utf-8"))
-    assert not (found := leaks(made.out, made.err)), "\n".join(found)
+    assert leaks(made.out, made.err) == []

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Protocol
 
 from msgspec import Struct
 
+from agirace.dates import iso
 from agirace.rules.decision import Decision
 from agirace.rules.records import Answer
 
@@ -25,6 +26,12 @@ class Question(Struct, gc=False):
     @property
     def key(self) -> str:
         return f"{self.year}/{self.decision.name}/{self.seat}/{self.subject}/{self.attempt}"
+
+
+def dated_key(key: str) -> str:
+    """For readers: a monthly world's step is written as 2026-08."""
+    step, slash, rest = key.partition("/")
+    return f"{iso(int(step))}{slash}{rest}" if step.isdecimal() else key
 
 
 def split_key(key: str) -> tuple[int, str, str, str, int]:

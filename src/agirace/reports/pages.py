@@ -12,6 +12,7 @@ from jinja2.lexer import Token, TokenStream
 
 from agirace import __version__, dates, formatting
 from agirace.description import usage_table
+from agirace.game.questions import dated_key
 from agirace.game.run import is_scripted
 from agirace.reports import palette
 from agirace.rules.mechanic import known_mechanics
@@ -47,6 +48,7 @@ def environment(*folders: Path, monthly: bool = False) -> Environment:
     pages.filters |= {name: getattr(formatting, name) for name in filters}
     worded: Any = dates.by_the_month if monthly else str  # for the game's own sentences that come from Python
     pages.filters |= {"date": dates.date, "worded": worded, "dollars": formatting.dollars, "cost": formatting.cost}
+    pages.filters["dated_key"] = dated_key
     pages.filters["counted"] = lambda amount, noun: formatting.count(amount, worded(noun))
     pages.tests["scripted"] = is_scripted
 

@@ -154,7 +154,7 @@ class RunView:
         return [draft for draft in record.talks if draft.answer.seat == lab]
 
     def account(self, record: YearRecord, entity: Lab | Nation) -> list[Movement]:
-        return account(entity, record.changes, self.names)
+        return account(entity, record.changes, self.names, step=record.year)
 
     def note_style(self, note: Note) -> str:
         return next((each.note_styles[note.kind] for each in known_mechanics() if note.kind in each.note_styles), "")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from agirace.dates import worded
 from agirace.formatting import words
 from agirace.rules.records import FigureChange, YearRecord
 from agirace.rules.state import Lab, Nation, figures_of
@@ -78,14 +79,18 @@ def own_changes(record: YearRecord) -> dict[str, list[FigureChange]]:
     return known
 
 
-def cause_text(change: FigureChange, names: Mapping[str, str]) -> str:
+def cause_text(change: FigureChange, names: Mapping[str, str], step: int = 0) -> str:
     whose = f"{names[change.actor]}’s " if change.actor and change.actor != change.entity else ""
-    source = change.source
-    return CAUSES[change.cause].format(source=source, action=words(source), whose=whose, parent=names.get(source))
+    source, text = change.source, worded(CAUSES[change.cause], step)
+    return text.format(source=source, action=words(source), whose=whose, parent=names.get(source))
 
 
 def account(
-    entity: Lab | Nation, changes: Iterable[FigureChange], names: Mapping[str, str], later: Iterable[FigureChange] = ()
+    entity: Lab | Nation,
+    changes: Iterable[FigureChange],
+    names: Mapping[str, str],
+    later: Iterable[FigureChange] = (),
+    step: int = 0,
 ) -> list[Movement]:
     """How these changes moved each of its figures. `entity` stands after them and the `later` ones."""
     held, moved = figures_of(entity), dict[str, dict[str, float]]()
@@ -93,7 +98,7 @@ def account(
         held[each.figure] = held.get(each.figure, 0.0) - each.amount
     for each in changes:
         if each.entity == entity.id:
-            causes, text = moved.setdefault(each.figure, {}), cause_text(each, names)
+            causes, text = moved.setdefault(each.figure, {}), cause_text(each, names, step)
             causes[text] = causes.get(text, 0.0) + each.amount
     found = [_rounded(name, held.get(name, 0.0), moved[name]) for name in held | moved if name in moved]
     return [each for each in found if each.causes]

@@ -42,7 +42,7 @@ class LabView(Struct, gc=False):
         """Why its figures moved, by year."""
         now = self.changes.get(self.year, [])
         return {
-            year: account(self.me, changes, self.rules.name, now if year < self.year else ())
+            year: account(self.me, changes, self.rules.name, now if year < self.year else (), year)
             for year, changes in self.changes.items()
         }
 

@@ -83,7 +83,8 @@ class MoveChecker:
         for path, written in plan.items():
             alone, others = self._check([written]), [each for each in plan.values() if each is not written]
             if alone.costs:
-                does, most = _sentence(alone.actions[0].sentence(self._rules)), self._most(written, others)
+                sentence = self._rules.world.in_its_calendar(alone.actions[0].sentence(self._rules))
+                does, most = _sentence(sentence), self._most(written, others)
                 note = f"{does.replace('_', ' ')}. Costs {_price(*alone.costs[0]) or 'nothing'}."
                 remarks.notes[path] = note + (most and f" You can go up to {most}.")
             if own := [error for error in alone.errors if error in whole.errors]:

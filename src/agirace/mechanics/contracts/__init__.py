@@ -127,7 +127,7 @@ class Contracts(Mechanic[ContractSettings]):
 
     def _conclude(self, year: Year, agreement: Agreement, starts: int) -> None:
         agreement["starts"], terms = starts, agreement["terms"]
-        text = f"{agreement['id']} binds {parties_text(self.rules, terms['parties'])} from {starts}"
+        text = f"{agreement['id']} binds {parties_text(self.rules, terms['parties'])} from {date(starts)}"
         text += f": {terms_text(self.rules, terms)}."
         year.note("contract_signed", text, contract=agreement["id"], parties=terms["parties"][:])
 

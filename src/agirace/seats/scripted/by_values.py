@@ -2,6 +2,7 @@
 
 from math import inf
 
+from agirace.dates import worded
 from agirace.mechanics.contracts.actions import CommitToSafety, LobbyForTreaty, has_safety
 from agirace.mechanics.fog import Declare
 from agirace.mechanics.supply import ExpandSupply
@@ -56,7 +57,7 @@ class ByValues(LabScript):
     def _write(self, view: LabView, plan: Plan, content: str, first: list[str], count: int) -> None:
         rivals = moves.rivals_in_turn(view)
         for recipient in (list(dict.fromkeys(first + rivals)) if first else rivals)[:count]:
-            plan.letters.append(Letter(recipient, content))
+            plan.letters.append(Letter(recipient, worded(content, view.year)))
 
     def _extended_actions(self, view: LabView, plan: Plan, risk: float) -> float:
         """Agreements, safety, secrecy and supply. Returns the most compute that it will let itself buy."""

@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from math import inf
 
+from agirace.dates import worded
 from agirace.mechanics.contracts.actions import AcceptContract, ProposeContract, has_safety
 from agirace.mechanics.contracts.terms import MOST_PENALTY, Agreement, Terms, contract_settings
 from agirace.mechanics.fog import Declare, GoCovert
@@ -34,7 +35,7 @@ def rivals_in_turn(view: LabView) -> list[str]:
 
 def tell_all(plan: Plan, content: str) -> None:
     if plan.view.rules.settings.messages.enabled and plan.view.tokens_left:
-        plan.letters += [Letter(rival, content) for rival in rivals_in_turn(plan.view)]
+        plan.letters += [Letter(rival, worded(content, plan.view.year)) for rival in rivals_in_turn(plan.view)]
 
 
 def modest_compute(view: LabView) -> float:
