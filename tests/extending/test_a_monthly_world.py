@@ -77,6 +77,19 @@ def test_a_model_plays_it_and_the_run_resumes_replays_forks_and_is_audited_expor
     assert leaks(*prompts, *(each.out + each.err for each in ran), page) == []
 
 
+def test_a_contract_is_signed_by_its_id_and_runs_across_december():
+    terms = {"compute_cap": 15, "safety_floor": 0, "no_attacks": True, "transfer": 0, "stake": 0, "audit_rate": 0}
+    terms["penalty"] = 0
+    offer = act("propose_contract", parties="openai,anthropic", years=2, **terms)
+    agirace.run(**GAME, model="scripted:idle", months=5, out="run")
+    agirace.fork("run", "2026-11", moves={"openai": [offer]}, out="offered")
+    run = agirace.fork(
+        "offered", "2026-12", moves={"anthropic": [act("accept_contract", contract="contract_2026_11_1")]}
+    )
+    assert any("from January 2027" in note.text for note in run.years[1].notes)
+    assert ["contract_2026_11_1" in str(year.state.mechanics) for year in run.years] == [True] * 3 + [False] * 2
+
+
 def test_a_person_plays_it_in_the_web_app(site):
     host, (two, one, juror, screen) = site.game(
         "openai", "anthropic", jurors=["human"], world="monthly.yaml", scenario="plenty.yaml", months=2

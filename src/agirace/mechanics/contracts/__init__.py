@@ -116,7 +116,7 @@ class Contracts(Mechanic[ContractSettings]):
     def cautions(self, view: LabView, actions: list[Action]) -> list[str]:
         deeds = [foresee(self.rules, view.state, view.me.id, action) for action in actions]
         return [
-            f"This plan breaks {each['id']}: {terms_text(self.rules, each['terms'])}."
+            self.rules.world.in_its_calendar(f"This plan breaks {each['id']}: {terms_text(self.rules, each['terms'])}.")
             for each in view.mechanics[self.name]
             if each["starts"] and broken_clauses(self.rules, each["terms"], deeds)
         ]

@@ -93,9 +93,8 @@ class _Offer(Action, frozen=True):
         terms, agreements = self.terms(year.rules, lab.id), agreements_in(year.state)
         agreement = next((each for each in agreements if each["starts"] is None and each["terms"] == terms), None)
         if agreement is None:
-            key = (
-                f"{terms['kind']}_{iso(year.number)}_{1 + sum([each['offered'] == year.number for each in agreements])}"
-            )
+            number = 1 + sum([each["offered"] == year.number for each in agreements])
+            key = plain(f"{terms['kind']}_{iso(year.number)}_{number}")  # as a signer's reply is read
             agreement = Agreement(id=key, terms=terms, offered=year.number, signed={}, stakes={}, starts=None)
             agreements.append(agreement)
         _sign(agreement, lab.id, year.number)
