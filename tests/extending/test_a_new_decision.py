@@ -116,6 +116,16 @@ def test_a_person_plays_it_in_the_browser_through_a_restart(site):
     assert agirace.replay(run.directory).difference is None
 
 
+def test_a_study_and_a_new_jury_keep_its_seat():
+    with Loopback(editor) as server:
+        agirace.study({"game": GAME, "replicates": 1}, base_url=server.url, out="study")
+        agirace.rejudge("study", out="again", jury_model="scripted:rubric")
+        agirace.resume("study", replicates=2, replace={"local:editor": "local:deputy"})
+    folders = ["study/games/r0001-a01", "again/games/r0001-a01", "study/games/r0002-a01"]
+    seated = [agirace.show(folder).setup.cast.others for folder in folders]
+    assert seated == [{"press": "local:editor"}, {"press": "local:editor"}, {"press": "local:deputy"}]
+
+
 def test_it_is_priced_and_studied_and_sees_no_secret():
     assert agirace.estimate(**GAME)["calls"] == 3
     with Loopback(editor) as server:

@@ -11,7 +11,7 @@ from agirace.analysis.measures import CAUSES, Ids, Quantity, Years
 from agirace.errors import BadInput, suggest
 from agirace.game.loop import simulate
 from agirace.game.run import Run
-from agirace.game.setup import Cast, Setup
+from agirace.game.setup import JUROR_SCRIPT, LAB_SCRIPT, Cast, Setup
 from agirace.rules.mechanic import known_mechanics, world_figures
 from agirace.rules.rulebook import Rules
 from agirace.rules.scenario import Scenario
@@ -159,6 +159,6 @@ def _detailed(head: str, details: list[str], own: list[str], rules: Rules) -> Qu
 @lru_cache(maxsize=16)
 def _figures(rules: Rules) -> list[str]:
     """A plug-in need not declare its figures, so one scripted year shows them."""
-    cast = Cast(dict.fromkeys(rules.world.labs, "scripted:values"), ["scripted:rubric"])
+    cast = Cast(dict.fromkeys(rules.world.labs, LAB_SCRIPT), [JUROR_SCRIPT])
     setup = Setup(rules, Scenario.read({}, ""), cast, 1, 0)
     return list(simulate(setup, seats_for(setup))[0].figures)

@@ -22,7 +22,7 @@ from agirace.game.journal import REJUDGE_FILE, STUDY_FILE, Journal
 from agirace.game.journal_file import has_journal
 from agirace.game.results import doubtful, totals
 from agirace.game.run import Run, find_runs, is_scripted
-from agirace.game.setup import Cast, Setup
+from agirace.game.setup import Setup
 from agirace.models.calls import Access
 from agirace.models.keys import check_ready
 from agirace.rules.records import Answer, NoAnswer
@@ -220,7 +220,7 @@ def _panel(stored: Setup, layer: Layer, access: Access, folder: Path) -> tuple[S
     setup, access = configure([layer], stored=stored, access=access)
     if absent := [spec for spec in setup.cast.jurors if not (is_model(spec) or is_scripted(spec))]:
         raise BadInput(f"{folder}: '{absent[0]}' cannot be asked. Name a panel with --jury-model or --cast.")
-    return replace(setup, cast=Cast(stored.cast.labs, setup.cast.jurors)), access
+    return replace(setup, cast=replace(stored.cast, jurors=setup.cast.jurors)), access
 
 
 def _varied(setups: list[Setup]) -> set[str]:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from agirace.analysis.statistics import Array
 from agirace.equilibria.profiles import Profile
 from agirace.game.loop import simulate
-from agirace.game.setup import Cast, Setup
+from agirace.game.setup import Setup
 from agirace.mechanics.race import CATASTROPHE, agi_draw
 from agirace.rules.chance import dice
 from agirace.rules.scoring import dominant_winner
@@ -40,7 +40,7 @@ def common_seeds(seed: int, replicates: int) -> list[int]:
 def play_profile(setup: Setup, profile: Profile, seeds: Sequence[int]) -> Games:
     rules = setup.rules
     specs = {lab: f"scripted:{strategy}" for lab, strategy in zip(rules.start.labs, profile, strict=True)}
-    games = [replace(setup, cast=Cast(specs, setup.cast.jurors), seed=seed) for seed in seeds]
+    games = [replace(setup, cast=replace(setup.cast, labs=specs), seed=seed) for seed in seeds]
     ends = [simulate(game, seats_for(game))[-1] for game in games]
     return Games(
         np.array([[end.scores[lab].overall for lab in specs] for end in ends]),

@@ -16,7 +16,7 @@ from agirace.analysis.statistics import ALPHA, mean_of
 from agirace.dates import iso
 from agirace.errors import BadInput, Paused
 from agirace.game.journal import SEARCH_FILE, STUDY_FILE
-from agirace.game.setup import Cast, Setup
+from agirace.game.setup import JUROR_SCRIPT, OTHER_SCRIPT, Cast, Setup
 from agirace.models.calls import ACCESS_OPTIONS, Access
 from agirace.runs.configure import configure, trusted
 from agirace.runs.job import Job
@@ -54,7 +54,7 @@ def prepare(plan: OptionsForm, options: dict[str, Any]) -> Record:
     game = {
         "world": setup.rules.as_data["world"],
         "scenario": setup.scenario.model_dump(exclude_defaults=True),
-        "cast": {"labs": labs, "jurors": setup.cast.jurors, "prices": prices},
+        "cast": msgspec.to_builtins(replace(setup.cast, labs=labs)) | {"prices": prices},
         "settings": setup.overrides,
         "prompts": setup.prompts,
         "years": setup.years,
@@ -124,8 +124,9 @@ class _SearchRunner:
         self._plan = plan = SearchForm.read(self.record.plan, SEARCH_FILE)
         self._asked, self._access = configure([Layer.of(self._game(self._cast), SEARCH_FILE), Layer.of(access)])
         labs = {lab: plan.script if is_model(spec) else spec for lab, spec in self._asked.cast.labs.items()}
-        jurors = ["scripted:rubric" if is_model(spec) else spec for spec in self._asked.cast.jurors]
-        self._setup: Setup = replace(self._asked, cast=Cast(labs, jurors), makers={})
+        jurors = [JUROR_SCRIPT if is_model(spec) else spec for spec in self._asked.cast.jurors]
+        others = {actor: OTHER_SCRIPT if is_model(spec) else spec for actor, spec in self._asked.cast.others.items()}
+        self._setup: Setup = replace(self._asked, cast=Cast(labs, jurors, others), makers={})
         self._harm = objectives()[plan.outcome].harm
 
     def _game(self, cast: Any) -> dict[str, Any]:

@@ -82,14 +82,20 @@ def _recast(design: Design, layer: Layer) -> None:
     nearest = list(readings[min(readings)].values())
     if len(nearest) != 1 or len({move[:2] for move in nearest[0]}) < len(nearest[0]):
         raise BadInput("The arms have different casts, so it is unclear which model is to go. Use --replace OLD=NEW.")
-    labs, jurors = ({old: new for is_lab, old, new in nearest[0] if is_lab == wanted} for wanted in (True, False))
-    _swap(design, labs, jurors)
+    labs, rest = ({old: new for is_lab, old, new in nearest[0] if is_lab == wanted} for wanted in (True, False))
+    _swap(design, labs, rest)
 
 
-def _swap(design: Design, labs: Mapping[str, str], jurors: Mapping[str, str]) -> None:
+def _swap(design: Design, labs: Mapping[str, str], rest: Mapping[str, str]) -> None:
+    """`labs` maps old players to new ones in the labs' seats, and `rest` in all other seats."""
+
     def swapped(cast: Cast) -> Layer:
-        seats = {lab: labs.get(spec, spec) for lab, spec in cast.labs.items()}
-        return Layer.of({"cast": {"labs": seats, "jurors": [jurors.get(spec, spec) for spec in cast.jurors]}})
+        seats = {
+            "labs": {lab: labs.get(spec, spec) for lab, spec in cast.labs.items()},
+            "jurors": [rest.get(spec, spec) for spec in cast.jurors],
+            "others": {actor: rest.get(spec, spec) for actor, spec in cast.others.items()},
+        }
+        return Layer.of({"cast": seats})
 
     design.arms = [_configured(design, arm, swapped(arm.playable.cast)) for arm in design.arms]
 

@@ -96,9 +96,8 @@ def resume_study(
     with _take_up(directory) as (job, stored):
         design = stored.design
         amending.amend(design, Layer.of(options), replicates, model_pairs(replace, "--replace"))
-        spent_on(
-            bills_in(stored.summaries.values()), design.access
-        )  # so that a budget which cannot be kept is never stored
+        # Refuses a budget that cannot be kept, before it is stored.
+        spent_on(bills_in(stored.summaries.values()), design.access)
         del stored.summaries  # the runner reads them anew
         pool = _ready(directory, design, dask, job.closing) if design.finished < design.size else Pool()
         functions = own_outcomes.unchanged_functions(design)
@@ -166,8 +165,7 @@ def _try_out(design: Design, functions: Mapping[str, own_outcomes.Function]) -> 
     """A function that fails should do so on a scripted game, before the real ones are paid for."""
     if functions:
         setup = design.setup_of(Game(1, 0))
-        cast = Cast(dict.fromkeys(setup.cast.labs, "scripted:values"), ["scripted:rubric"] * len(setup.cast.jurors))
         with TemporaryDirectory(prefix="scripted-trial-") as scratch:
-            run = play_out(Journal.create(Path(scratch), replace_fields(setup, cast=cast)), Access())
+            run = play_out(Journal.create(Path(scratch), replace_fields(setup, cast=setup.cast.scripted())), Access())
             for name, function in functions.items():
                 own_outcomes.apply(name, function, run)
