@@ -32,12 +32,12 @@ class Puppet:
 
     def answer(self, question):
         seat, view = question.seat, question.view
-        if question.phase == "propose":
+        if question.decision.name == "propose":
             moves = self.moves(question) if callable(self.moves) else self.moves.get(seat, [])
             return Proposal(seat, "test", "", moves, [Letter(*each) for each in self.letters.get(seat, [])])
-        if question.phase == "review":
+        if question.decision.name == "review":
             return Vote(seat, "test", "", True)
-        if question.phase == "grand":
+        if question.decision.name == "grand":
             return Assessment(seat, "test", "", 50.0, dict.fromkeys(view.scored, 50.0))
         return ValueVote(seat, "test", "", view.nation.values | (self.macro(question) if self.macro else {}))
 

@@ -44,7 +44,7 @@ def wild_game(seed, world, switches):
 
     class Approving(Puppet):
         def answer(self, question):
-            return (jurors[question.seat] if question.phase == "macro" else super()).answer(question)
+            return (jurors[question.seat] if question.decision.name == "macro" else super()).answer(question)
 
     return setup.rules, simulate(setup, dict.fromkeys(setup.cast.seats, Approving(moves)))
 

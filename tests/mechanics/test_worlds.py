@@ -70,9 +70,11 @@ def test_an_added_axis_is_played_and_judged():
 def test_an_offer_is_answered_in_the_same_year_within_one_budget():
     class Talkers(Puppet):
         def answer(self, question):
-            if question.phase not in ("negotiate", "propose"):
+            if question.decision.name not in ("negotiate", "propose"):
                 return super().answer(question)
-            heard[question.seat, question.phase, question.subject] = [each.content for each in question.view.messages]
+            heard[question.seat, question.decision.name, question.subject] = [
+                each.content for each in question.view.messages
+            ]
             letters = {("openai", "1"): Letter("deepmind", "Deal" * 6), ("deepmind", "2"): Letter("openai", "Yes.")}
             letters["openai", ""] = Letter("deepmind", "More" * 6)
             letter = letters.get((question.seat, question.subject))

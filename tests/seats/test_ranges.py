@@ -91,7 +91,9 @@ def test_a_lab_with_nothing_can_only_pass():
 
 def test_a_hosted_model_has_one_schema_in_every_seat_and_year():
     setup, schemas = setup_of(model="openai:gpt-5", years=3), set()
-    dry_run(setup, lambda asked, _: asked.phase == "propose" and schemas.add(id(write_prompt(setup, asked).schema)))
+    dry_run(
+        setup, lambda asked, _: asked.decision.name == "propose" and schemas.add(id(write_prompt(setup, asked).schema))
+    )
     assert len(schemas) == 1
 
 

@@ -37,7 +37,7 @@ CLEAN = {
 @cache
 def questions():
     found = {}
-    dry_run(setup_of(years=1), lambda question, _: found.setdefault(question.phase, question))
+    dry_run(setup_of(years=1), lambda question, _: found.setdefault(question.decision.name, question))
     return found
 
 

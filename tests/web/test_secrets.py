@@ -7,7 +7,7 @@ import threading
 import httpx2
 import pytest
 
-from agirace.rules.views import lab_views
+from agirace.rules.views import lab_views, public_view
 from agirace.rules.year import Year
 from agirace.web.player_view import Board
 from tests.games import LABS, act, setup_of
@@ -139,7 +139,7 @@ def test_under_fog_the_projector_shows_what_rivals_see():
     event = {"year": 2026, "name": "Leak", "labs": {"openai": {"capital": -7, "influence": -3}}}
     setup = setup_of(world="extended", scenario={"events": [event]})
     year = Year(setup.rules, setup.scenario.events, 0, [])
-    board = Board.shared_by(lab_views(year, setup.last_year))
+    board = Board.of(public_view(lab_views(year, setup.last_year)))
     for lab, shown in board.labs.items():
         assert shown.compute == year.record.estimates[lab]["compute"] != year.state.labs[lab].compute
         assert math.isnan(shown.extra["safety"])

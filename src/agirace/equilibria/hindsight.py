@@ -11,7 +11,7 @@ from agirace.game.dispatcher import Dispatcher
 from agirace.game.loop import play_year, without_waiting
 from agirace.game.questions import Question, Seat
 from agirace.game.run import Run, is_scripted
-from agirace.game.setup import Cast
+from agirace.rules.classic_decisions import NEGOTIATE, REVIEW
 from agirace.rules.records import Answer, NoAnswer, Proposal, ValueVote, Vote, YearRecord
 from agirace.rules.views import LabView, MacroView
 from agirace.runs.workers import on_all_cores
@@ -41,7 +41,7 @@ class _Repeating(Script):
             return answer
         if isinstance(view, LabView):
             return self._propose(question, view, record)
-        if question.phase == "review":
+        if question.decision is REVIEW:
             return Vote(question.seat, self.spec, "", True)
         for vote in record.value_votes[view.nation.id] if isinstance(view, MacroView) else ():
             if vote.seat == question.seat and isinstance(vote, ValueVote):
@@ -49,12 +49,11 @@ class _Repeating(Script):
         return self._rubric.answer(question)
 
     def _propose(self, question: Question, view: LabView, record: YearRecord) -> Answer:
-        if question.phase == "negotiate":
+        if question.decision is NEGOTIATE:
             said = [each.answer for each in record.talks if each.approved and each.answer.seat == question.seat]
             return (*said[int(question.subject) - 1 :], Proposal(question.seat, self.spec, "", [], []))[0]
         if view.rejected and isinstance(refused := view.rejected[-1].answer, Proposal):
-            blamed = {error.partition(":")[0] for error in view.rejected[-1].errors}
-            kept = [action for action in refused.actions if action["action_type"] not in blamed]
+            kept = [action for action in refused.actions if action["action_type"] not in view.refused]
             return replace(refused, actions=kept if kept != refused.actions else kept[:-1])
         last = record.turns[question.seat].drafts[-1]
         if not (last.approved and isinstance(last.answer, Proposal)):
@@ -69,9 +68,8 @@ def _replay(run: Run, lab: str | None, strategy: str | None) -> YearRecord:
         setup = run.setup_in(run.years[0].year + len(history))
         if lab:
             moves = {key: move for key, move in setup.moves.items() if move.seat != lab}
-            setup = replace(
-                setup, moves=moves, cast=Cast(setup.cast.labs | {lab: f"scripted:{strategy}"}, setup.cast.jurors)
-            )
+            cast = replace(setup.cast, labs=setup.cast.labs | {lab: f"scripted:{strategy}"})
+            setup = replace(setup, moves=moves, cast=cast)
         stand_ins: dict[str, Seat] = {
             seat: _Repeating(run.years, setup.seed)
             for seat, spec in setup.cast.seats.items()

@@ -68,6 +68,7 @@ async def _decide(
         if draft.approved:
             return Turn("acted" if checked.actions else "passed", [*view.rejected, draft], [], 0.0), checked
         view.rejected = [*view.rejected, draft]
+        view.refused = tuple(action_type for action_type, _ in checked.refusals.values())
     return Turn("forfeited", view.rejected, [], 0.0), None
 
 

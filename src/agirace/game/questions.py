@@ -20,10 +20,6 @@ class Question(Struct, gc=False):
     memory: dict[str, Any] = {}  # the seat's own JSON data. What it leaves here is stored with its answer
 
     @property
-    def phase(self) -> str:
-        return self.decision.name
-
-    @property
     def key(self) -> str:
         return f"{self.year}/{self.decision.name}/{self.seat}/{self.subject}/{self.attempt}"
 

@@ -20,6 +20,7 @@ class Checked(Struct, gc=False):
     costs: list[tuple[float, float]]
     messages: list[Message]
     errors: list[str]
+    refusals: dict[str, tuple[str, str]]  # for each error that is about one action: its type, and the problem alone
 
 
 def check_proposal(year: Year, proposal: Proposal, *, arrives: int) -> Checked:
@@ -30,13 +31,14 @@ def check_proposal(year: Year, proposal: Proposal, *, arrives: int) -> Checked:
 
 
 def check_actions(rules: Rules, state: State, lab: Lab, written: list[dict[str, Any]]) -> Checked:
-    checked = Checked([], [], [], [])
+    checked = Checked([], [], [], [], {})
     limits, actions, errors = rules.limits, checked.actions, checked.errors
     for data in written:
         try:
             actions.append(_resolve(rules, lab, data))
         except ValueError as error:
             errors.append(f"{data['action_type']}: {error}")
+            checked.refusals[errors[-1]] = data["action_type"], str(error)
     if len(written) > limits.actions:
         free = sum([rules.actions[data["action_type"]].free for data in written])
         if len(written) - free > limits.actions:
@@ -59,6 +61,7 @@ def check_actions(rules: Rules, state: State, lab: Lab, written: list[dict[str, 
                 problem = f"an action must cost at least {least:g} capital or {least:g} influence."
         if problem and (refusal := rules.world.in_its_calendar(f"{action.action_type}: {problem}")) not in errors:
             errors.append(refusal)
+            checked.refusals[refusal] = action.action_type, rules.world.in_its_calendar(problem)
     forgiven = limits.shortfall + 1e-9
     if total_capital > lab.capital + forgiven:
         errors.append(f"These actions cost {total_capital:.2f} capital, and you hold {lab.capital:.2f}.")

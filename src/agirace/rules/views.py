@@ -36,6 +36,7 @@ class LabView(Struct, gc=False):
     briefing: list[str]  # from mechanics, for people and models
     mechanics: dict[str, Any]  # the same for scripts
     changes: dict[int, list[FigureChange]] = {}  # to its own figures, by year: last year's, and this year's so far
+    refused: tuple[str, ...] = ()  # the types of action that the rules refused in the last of `rejected`
 
     @property
     def accounts(self) -> dict[int, list[Movement]]:

@@ -59,7 +59,7 @@ def check_models(job: Job) -> list[Result]:
     settings = setup.rules.settings.replies.model_copy(update={"retries": 0})
 
     def note(question: Question, _: object) -> None:
-        first.setdefault((question.seat, question.phase), (question, write_prompt(setup, question)))
+        first.setdefault((question.seat, question.decision.name), (question, write_prompt(setup, question)))
 
     async def problem_with(part: Job, model: str, question: Question, prompt: Prompt) -> str | None:
         try:
@@ -72,7 +72,7 @@ def check_models(job: Job) -> list[Result]:
         category = call.refusal_category and f" ({call.refusal_category})"
         lost = f"The reply was {call.finish.replace('_', ' ')}{category}."
         why = answer.reasoning if call.finish == "complete" else lost
-        return f"As {question.seat}, in the {question.phase} phase: {why}"
+        return f"As {question.seat}, in the {question.decision.name} phase: {why}"
 
     async def check(part: Job, model: str) -> Result:
         asked = [each for (seat, _), each in first.items() if setup.cast.seats[seat] == model]

@@ -103,9 +103,9 @@ class _LoggedSeat:
 
     def answer(self, question: Question) -> Answer:
         year, seat, by = self._years[question.year], question.seat, self._specs[question.seat]
-        if question.phase == "propose":
+        if question.decision.name == "propose":
             return self._proposal(question, year, by)
-        if question.phase == "review":
+        if question.decision.name == "review":
             turn = self._turn(question.year, question.subject)
             return Vote(seat, by, text(turn.get("jury_feedback") or "", "jury_feedback"), not _forfeited(turn))
         if isinstance(question.view, MacroView):

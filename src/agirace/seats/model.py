@@ -57,7 +57,7 @@ class ModelSeat:
         return unanswered(self._spec, missed, f"{decisions} as {seat}", recast=True)
 
     def _is_last_chance(self, question: Question) -> bool:
-        last = question.phase == "propose" and question.year == self._journal.run.setup.last_year
+        last = question.decision.name == "propose" and question.year == self._journal.run.setup.last_year
         return last and self._journal.must_answer(question.seat)
 
 

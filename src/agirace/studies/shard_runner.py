@@ -213,10 +213,12 @@ class _ShardRunner:
         if isinstance(entry, Call):
             self._progress.calls += 1
             self._progress.usd += entry.usd or 0.0
-            for note in entry.not_applied:  # what a local server refuses is not known until it is asked
-                if note.startswith(self._varied) and note.endswith("not applied"):
+            for name in self._varied:  # what a local server refuses is not known until it is asked
+                asked = self._design.arms[game.arm].setup["settings"]["replies"][name]
+                if asked is not None and entry.applied and name not in entry.applied:
                     self._gateway.stop(
-                        f"{entry.model}: {note}, though the arms differ in it. Study a model that takes it."
+                        f"{entry.model}: {name} {asked} was not applied, though the arms differ in it. "
+                        "Study a model that takes it."
                     )
         elif isinstance(entry, Answered) and not isinstance(entry.answer, NoAnswer):
             self._answered.add((game.arm, entry.answer.seat))

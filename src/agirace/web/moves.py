@@ -12,7 +12,7 @@ from agirace.formatting import count
 from agirace.game.questions import Question
 from agirace.rules.actions import Action, fields_of
 from agirace.rules.classic_decisions import NEGOTIATE, PROPOSE
-from agirace.rules.proposals import check_proposal
+from agirace.rules.proposals import Checked, check_proposal
 from agirace.rules.ranges import Ranges, Written, amounts_of
 from agirace.rules.records import Answer, Proposal
 from agirace.rules.rulebook import Rules
@@ -84,14 +84,14 @@ class MoveChecker:
             alone, others = self._check([written]), [each for each in plan.values() if each is not written]
             if alone.costs:
                 sentence = self._rules.world.in_its_calendar(alone.actions[0].sentence(self._rules))
-                does, most = _sentence(sentence), self._most(written, others)
+                does, most = _capitalized(sentence), self._most(written, others)
                 note = f"{does.replace('_', ' ')}. Costs {_price(*alone.costs[0]) or 'nothing'}."
                 remarks.notes[path] = note + (most and f" You can go up to {most}.")
             if own := [error for error in alone.errors if error in whole.errors]:
-                remarks.errors[path] = " ".join(map(_sentence, own))
+                remarks.errors[path] = _explained(whole, own)
                 unplaced = [error for error in unplaced if error not in own]
         if unplaced:
-            remarks.errors["actions"] = " ".join(map(_sentence, unplaced))
+            remarks.errors["actions"] = _explained(whole, unplaced)
         if not remarks.errors:
             me, paid = self._view.me, [sum(cost[part] for cost in whole.costs) for part in (0, 1)]
             left = f"{figure(max(0, me.capital - paid[0]))} capital and {figure(max(0, me.influence - paid[1]))}"
@@ -131,7 +131,7 @@ class MoveChecker:
         for written in allowed:
             if not (checked := self._check([*plan, written])).errors:
                 words = [word for word in self._words if texts and not self._check([written | {texts[0]: word}]).errors]
-                note = _sentence(_price(*checked.costs[-1]) or "no cost")
+                note = _capitalized(_price(*checked.costs[-1]) or "no cost")
                 if most := self._most(written, plan):
                     amount = next(written[field.name] for field in fields if field.kind == "amount")
                     note += (
@@ -140,7 +140,8 @@ class MoveChecker:
                 return Offer(action, written, words, note, False)
         if texts and not allowed:  # the player may know a word that fits
             return Offer(action, trials[0] | dict.fromkeys(texts, ""), [], "Nothing to choose just now", False)
-        return Offer(action, trials[0], [], _sentence(self._check([*plan, (allowed or trials)[0]]).errors[-1]), True)
+        checked = self._check([*plan, (allowed or trials)[0]])
+        return Offer(action, trials[0], [], _explained(checked, checked.errors[-1:]), True)
 
     def _class(self, written: Written) -> type[Action]:
         return self._rules.actions[written["action_type"]]
@@ -172,8 +173,10 @@ def _price(capital: float, influence: float) -> str:
     return " and ".join(parts)
 
 
-def _sentence(error: str) -> str:
-    """Without the action's name, beside which it is shown."""
-    name, colon, rest = error.partition(": ")
-    text = rest if colon and name.isidentifier() else error
+def _explained(checked: Checked, errors: list[str]) -> str:
+    """These errors without the action's name, since they are shown beside it."""
+    return " ".join(_capitalized(checked.refusals[each][1] if each in checked.refusals else each) for each in errors)
+
+
+def _capitalized(text: str) -> str:
     return text[:1].upper() + text[1:]

@@ -21,6 +21,7 @@ from agirace.reports.run_view import RunView
 from agirace.rules.classic_decisions import NEGOTIATE, PROPOSE
 from agirace.rules.records import Proposal
 from agirace.rules.shapes import shape_of
+from agirace.rules.views import public_view
 from agirace.runs.configure import configure
 from agirace.runs.options import Layer
 from agirace.seats.blinding import mask
@@ -96,7 +97,7 @@ async def seat_page(request: Request, place: Place, fragment: int | None = None)
     }
     years = range(max(setup.first_year, year - _CHART_YEARS), year + 1)
     if seat == SCREEN:
-        boards = [Board.shared_by(room.opening(each)[1]) for each in years]
+        boards = [Board.of(public_view(room.opening(each)[1])) for each in years]
         # Who is deciding when would tell a blind juror whose proposal has just arrived.
         waited_for = (
             [] if setup.rules.settings.jury.blind else [lab for lab in setup.cast.labs if room.is_deciding(lab)]
