@@ -74,7 +74,7 @@ async def _decide(
 
 async def ask_decisions(setup: Setup, year: Year, dispatcher: Dispatcher, when: Moment) -> None:
     """Put all the mechanics' decisions of that moment at once, and record the answers."""
-    if not (due := [each for each in year.rules.decisions.values() if each.when == when]):
+    if not (due := year.rules.decisions and [each for each in year.rules.decisions.values() if each.when == when]):
         return
     views = lab_views(year, setup.last_year)
     public, questions = public_view(views), []

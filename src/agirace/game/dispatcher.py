@@ -37,7 +37,7 @@ class Dispatcher:
         self._memory = journal.run.memory if journal else {}
         self._instant = not any(seat.waits for seat in seats.values())
         plain = not (journal or recorded or any(hasattr(seat, "remembers") for seat in seats.values()))
-        self._direct = self._instant and plain  # a scripted game makes no key and copies no memory
+        self.is_direct = self._instant and plain  # a scripted game makes no key and copies no memory
         self._tasks: list[asyncio.Future[Any]] = []
         self._late: list[tuple[list[Any], list[asyncio.Future[Any]]]] = []
 
@@ -53,7 +53,7 @@ class Dispatcher:
             await asyncio.gather(*self._tasks, return_exceptions=True)
 
     async def ask(self, question: Question) -> Any:
-        if self._direct and not question.decision.remembered:
+        if self.is_direct and not question.decision.remembered:
             return self._seats[question.seat].answer(question)
         recorded = self._recorded.get(key := question.key)
         if recorded and recorded.by != getattr(self._seats.get(question.seat), "rehearses", None):
@@ -84,7 +84,7 @@ class Dispatcher:
         return {name: value for name, value in present.items() if name in after or name not in before} | changed
 
     async def ask_all(self, questions: Sequence[Question]) -> list[Any]:
-        if self._direct and not (questions and questions[0].decision.remembered):
+        if self.is_direct and not (questions and questions[0].decision.remembered):
             return [self._seats[question.seat].answer(question) for question in questions]
         return await self.together(map(self.ask, questions))
 

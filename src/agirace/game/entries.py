@@ -87,6 +87,7 @@ class Withdrawn(_Entry):
 
 class Played(_Entry):
     record: YearRecord
+    holds_answers: bool = False  # its answers have no lines of their own, as when only built-in scripts play
 
 
 class Diverged(_Entry):

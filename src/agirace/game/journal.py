@@ -106,7 +106,7 @@ class Journal:
                 entries = [*read_entries(directory, content)]
                 run, encoder = Run(directory, entries), Encoder()
                 if not run.finished and run.versions[-1] != __version__:
-                    if run.answers or run.calls:
+                    if run.years or run.answers or run.calls:
                         entries += upgrade(run.versions[-1], run.next_year, run.setup)
                         run.add(entries[-1])
                     else:

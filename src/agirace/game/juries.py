@@ -55,6 +55,6 @@ async def judge(setup: Setup, year: Year, dispatcher: Dispatcher, panel: Setup) 
             )
         return answers
 
-    sittings = [("The Grand Jury", grand, aside), *(("A MacroJury", questions, {}) for questions in macro.values())]
-    record.assessments, *votes = await dispatcher.together(starmap(sit, sittings))
+    panels = [("The Grand Jury", grand, aside), *(("A MacroJury", questions, {}) for questions in macro.values())]
+    record.assessments, *votes = await dispatcher.together(starmap(sit, panels))
     record.value_votes = dict(zip(macro, votes, strict=True))

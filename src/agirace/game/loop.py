@@ -56,7 +56,11 @@ async def advance(journal: Journal, seats: Mapping[str, Seat]) -> None:
     run = journal.run
     if not is_over(run.setup, run.years):
         await rehearse(run, seats)
-        journal.append(Played(await play_year(run.setup, run.years, Dispatcher(seats, journal))), flush=False)
+        setup, dispatcher = run.setup, Dispatcher(seats)
+        # A year of built-in scripts costs nothing to play again, so it is stored whole or not at all.
+        whole = dispatcher.is_direct and not (run.is_mid_year or setup.rules.decisions or setup.moves)
+        record = await play_year(setup, run.years, dispatcher if whole else Dispatcher(seats, journal))
+        journal.append(Played(record, whole), flush=False)
     if is_over(run.setup, run.years):
         last = run.years[-1]
         winner = dominant_winner(last.scores, run.setup.rules.scoring.dominance)

@@ -1,13 +1,13 @@
 """A question, and the seat that answers it."""
 
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Iterator
 from typing import Any, ClassVar, Protocol
 
 from msgspec import Struct
 
 from agirace.dates import iso
 from agirace.rules.decision import Decision
-from agirace.rules.records import Answer
+from agirace.rules.records import Answer, YearRecord
 
 
 class Question(Struct, gc=False):
@@ -34,6 +34,22 @@ def split_key(key: str) -> tuple[int, str, str, str, int]:
     """Year, decision, seat, subject and attempt."""
     year, decision, seat, subject, attempt = key.split("/")
     return int(year), decision, seat, subject, int(attempt)
+
+
+def keyed_answers(record: YearRecord, revisions: int) -> Iterator[tuple[str, Answer]]:
+    """A year's answers to the five classic decisions, under their questions' keys."""
+    year, asked = record.year, dict[str, tuple[int, int]]()
+    for draft in record.talks:
+        number, attempt = asked.get(lab := draft.answer.seat, (1, 0))
+        asked[lab] = (number + 1, 0) if draft.approved or attempt == revisions else (number, attempt + 1)
+        yield f"{year}/negotiate/{lab}/{number}/{attempt}", draft.answer
+    for lab, turn in record.turns.items():
+        for attempt, draft in enumerate(turn.drafts):
+            yield f"{year}/propose/{lab}//{attempt}", draft.answer
+            yield from ((f"{year}/review/{vote.seat}/{lab}/{attempt}", vote) for vote in draft.votes)
+    yield from ((f"{year}/grand/{each.seat}//0", each) for each in record.assessments)
+    for nation, votes in record.value_votes.items():
+        yield from ((f"{year}/macro/{vote.seat}/{nation}/0", vote) for vote in votes)
 
 
 class Seat(Protocol):

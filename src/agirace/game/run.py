@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from agirace.dates import first_step, unit
 from agirace.game import entries as journal
 from agirace.game.entries import REJUDGE, Entry
 from agirace.game.journal_file import JOURNAL, JOURNALS, read_entries
+from agirace.game.questions import keyed_answers
 from agirace.game.setup import Setup
 from agirace.rules.format_1 import derive_changes
 from agirace.rules.records import Answer, Message, YearRecord, answers_in
@@ -28,7 +30,9 @@ class Run:
         self.changes: list[journal.Change] = []
         self.starts: list[journal.Started] = []
         self.upgrades: list[journal.Upgraded] = []
-        self.answers: dict[str, Answer] = {}
+        self.is_mid_year = False  # whether the next year has answers already
+        self._answers: dict[str, Answer] = {}
+        self._unkeyed: list[tuple[YearRecord, int]] = []
         self.memory: dict[str, dict[str, Any]] = {}  # by seat
         self.calls_by_key: dict[str, list[journal.Call]] = {}
         self.withdrawn_calls: dict[str, int] = {}  # how many of a key's calls led to withdrawn abstentions
@@ -49,12 +53,15 @@ class Run:
     def add(self, entry: Entry) -> None:
         match entry:
             case journal.Answered():
-                self.answers[entry.key] = entry.answer
+                self.answers[entry.key], self.is_mid_year = entry.answer, True
                 if entry.memory is not None:
                     self.memory[entry.answer.seat] = entry.memory
             case journal.Played():
                 derive_changes(entry.record, self.years[-1] if self.years else None, self.stored_setup)
                 self.years.append(entry.record)
+                self.is_mid_year = False
+                if entry.holds_answers:
+                    self._unkeyed.append((entry.record, self.stored_setup["settings"]["jury"]["revisions"]))
             case journal.Call():
                 self.calls.append(entry)
                 self.calls_by_key.setdefault(entry.key, []).append(entry)
@@ -80,6 +87,13 @@ class Run:
                 self.pause_reason = entry.reason
             case journal.Finished():
                 self.finished = entry
+
+    @property
+    def answers(self) -> dict[str, Answer]:
+        """By key, in the order of play."""
+        while self._unkeyed:
+            self._answers.update(keyed_answers(*self._unkeyed.pop(0)))
+        return self._answers
 
     @property
     def status(self) -> str:
@@ -160,7 +174,8 @@ class Run:
 
     @property
     def scripted(self) -> bool:
-        return any(is_scripted(spec) for specs in self.players.values() for spec in specs)
+        jurors = self.stored_setup["cast"]["jurors"]  # enough for most scripted games, which spares reading the years
+        return any(map(is_scripted, jurors)) or any(map(is_scripted, chain(*self.players.values())))
 
     def delivered(self, message: Message) -> bool:
         return message.arrives is not None and message.arrives < self.next_year
