@@ -11,11 +11,13 @@ from tests.slow.docs import ROOT, blocks
 
 def test_the_page_adds_an_action_from_outside_the_package():
     """In another process, since a registered mechanic stays registered."""
-    module, strategy, _ = (code for language, code in blocks(ROOT / "docs" / "extending.md") if language == "python")
+    examples = [code for language, code in blocks(ROOT / "docs" / "extending.md") if language == "python"]
+    module, strategy = (code for code in examples if "PoachTeam" in code)
     Path("poaching.py").write_text(module)
     prompt_check = """
-from agirace.seats.schemas import proposal_schema
-assert "poach_team" in str(proposal_schema(run.setup.rules, True))
+from agirace.rules.shapes import Shape
+from agirace.seats.schemas import reply_schema
+assert "poach_team" in str(reply_schema(Shape("object", parts=(Shape("actions", "actions"),)), run.setup.rules))
 assert agirace.replay(run.directory).difference is None
 """
     done = subprocess.run([sys.executable, "-c", strategy + prompt_check], capture_output=True, text=True)

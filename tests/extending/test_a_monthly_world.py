@@ -133,3 +133,12 @@ def test_shocks_are_dated_by_the_month(cli):
     made = cli("shocks", "make", shock, "--world", GAME["world"], *timing, "--out", "made.yaml")
     assert re.search(r"year: .?2026-12(?s:.*)until: .?2027-01", Path("made.yaml").read_text("utf-8"))
     assert leaks(made.out, made.err) == []
+
+
+@pytest.mark.parametrize("field", ["years", "months"])
+def test_a_term_is_read_under_either_name(field):
+    reply = {"explanation": "", "actions": [{"action_type": "commit_to_safety", field: 3, "safety_floor": 2}]}
+    with Loopback(lambda call: reply) as server:
+        run = agirace.run(**GAME, months=1, model={"all": "scripted:idle", "openai": "local:m"}, base_url=server.url)
+    assert "commit_to_safety: `years` 1 to" in server.calls[-1].prompt
+    assert run.years[0].turns["openai"].deeds[0].action["years"] == 3

@@ -88,9 +88,12 @@ def test_a_wrong_fork_writes_nothing(cli, arguments, words):
         ),
         ('"approved":true', '"approved":false', '{"type":"answered","key":"2027/review', "2027 turns."),
         ('"2029/grand/juror2', '"2029/grand/juror9', '{"type":"answered"', "2029/grand/juror2"),
+        ('"amount":', '"amount":100', '{"type":"played","record":{"year":2027', "2027: the game now asks"),
     ],
 )
-def test_replay_names_the_first_difference(cli, old, new, line_start, words):
+def test_replay_names_the_first_difference(cli, monkeypatch, old, new, line_start, words):
+    if "answered" in line_start:  # such a seat's answers have lines of their own, as a model's do
+        monkeypatch.setattr("agirace.seats.scripted.Rubric.remembers", True, raising=False)
     agirace.run(out="run")
     assert cli("replay", "run").status == 0
     edit(old, new, line_start)

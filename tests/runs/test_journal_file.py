@@ -7,12 +7,15 @@ import pytest
 
 import agirace
 from agirace.errors import BadInput
+from agirace.game.dispatcher import Dispatcher
 from agirace.game.entries import Answered
 from agirace.game.journal import Journal
 from agirace.game.journal_file import read_journal
+from agirace.game.loop import play_year, without_waiting
 from agirace.game.run import Run
 from agirace.rules.records import Letter, Proposal
 from agirace.seats.scripted import LAB_SCRIPTS, LabScript
+from agirace.seats.seating import seats_for
 from agirace.web.explore.run_index import RunIndex
 from agirace.web.explore.search import Search
 from tests.games import LOCAL_CAST, setup_of
@@ -110,3 +113,16 @@ def test_a_damaged_compressed_game_is_refused():
         with pytest.raises(BadInput, match="damaged"):
             Run.open(folder)
         assert RunIndex(folder).rows()[0].status == "damaged"
+
+
+@pytest.mark.parametrize("world", ["classic", "extended"])
+def test_a_year_of_scripts_yields_the_answers_that_it_would_have_stored_singly(world):
+    run = agirace.run(world=world, years=3, set={"negotiation.rounds": 2, "jury.economy": True}, model="scripted:keep")
+    assert b'"answered"' not in (run.directory / "journal.jsonl").read_bytes()
+    with Journal.create(Path("singly"), run.setup) as journal:
+        dispatcher = Dispatcher(seats_for(run.setup), journal)
+        for played in range(len(run.years)):
+            without_waiting(play_year(run.setup, run.years[:played], dispatcher))
+    assert Run.open(run.directory).answers == journal.run.answers
+    assert len(journal.run.answers) > 60
+    assert any("/negotiate/" in key and key.endswith("/2/0") for key in journal.run.answers)

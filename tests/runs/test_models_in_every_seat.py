@@ -120,9 +120,9 @@ def test_the_economy_setting_gives_the_same_verdict_with_fewer_calls(server, vot
         return "?" if vote == "-" else {"explanation": "", "approved": vote == "y"}
 
     server.respond = panel
-    cast = {"jurors": LOCAL_CAST["jurors"]}
+    cast, settings = {"jurors": LOCAL_CAST["jurors"]}, {"jury.revisions": 0, "replies.allow_missing": True}
     full, thrifty = (
-        agirace.run(cast=cast, base_url=server.url, years=1, set={"jury.economy": on, "jury.revisions": 0})
+        agirace.run(cast=cast, base_url=server.url, years=1, set=settings | {"jury.economy": on})
         .years[0]
         .turns["openai"]
         for on in (False, True)

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 import agirace
+from agirace.game.journal_file import read_entries
 from agirace.rules.proposals import check_proposal
 from agirace.rules.year import Year
 from agirace.runs.dry_run import dry_run
@@ -370,7 +371,7 @@ def test_a_reply_that_an_earlier_version_read_otherwise_still_replays(stored):
     with Loopback(player) as server:
         agirace.run(model="local:a", base_url=server.url, years=1, out="run")
     journal = Path("run/journal.jsonl")
-    entries = [json.loads(line) for line in journal.read_text("utf-8").splitlines()]
+    entries = [msgspec.to_builtins(entry) for entry in read_entries(journal.parent)]
     for asked_for, identical in (("reasoning", True), ("explanation", False)):
         call = {"reply": stored, "schema": {"properties": {asked_for: {}}}}
         journal.write_text(

@@ -11,6 +11,7 @@ from agirace.rules.classic_decisions import NEGOTIATE, PROPOSE
 from agirace.rules.decision import Moment
 from agirace.rules.proposals import Checked, check_proposal
 from agirace.rules.records import Decided, Draft, Message, NoAnswer, Turn
+from agirace.rules.shapes import restored
 from agirace.rules.views import LabView, lab_views, public_view
 from agirace.rules.year import Year
 
@@ -72,10 +73,10 @@ async def _decide(
     return Turn("forfeited", view.rejected, [], 0.0), None
 
 
-async def ask_decisions(setup: Setup, year: Year, dispatcher: Dispatcher, when: Moment) -> None:
-    """Put all the mechanics' decisions of that moment at once, and record the answers."""
-    if not (due := year.rules.decisions and [each for each in year.rules.decisions.values() if each.when == when]):
-        return
+def questions_due(setup: Setup, year: Year, when: Moment) -> list[Question]:
+    """The mechanics' decisions of that moment."""
+    if not (due := [each for each in year.rules.decisions.values() if each.when == when]):
+        return []
     views = lab_views(year, setup.last_year)
     public, questions = public_view(views), []
     for decision in due:
@@ -84,15 +85,19 @@ async def ask_decisions(setup: Setup, year: Year, dispatcher: Dispatcher, when: 
                 raise BadInput(f"The decision {decision.name} asks '{seat}', which has no seat. List it in `actors`.")
             view = decision.view(year, seat, views.get(seat, public))
             questions.append(Question(year.number, decision, seat, "", 0, view))
+    return questions
+
+
+async def ask_decisions(year: Year, dispatcher: Dispatcher, questions: list[Question]) -> None:
     for question, answer in zip(questions, await dispatcher.together(map(dispatcher.ask, questions)), strict=True):
         year.record.decisions.setdefault(question.decision.name, []).append(answer)
 
 
-def apply_decisions(year: Year, *moments: Moment) -> None:
+def apply_decisions(year: Year, when: Moment) -> None:
     for name, answers in year.record.decisions.items():
         decision = year.rules.decisions[name]
-        for answer in answers if decision.when in moments else ():
+        for answer in answers if decision.when == when else ():
             if isinstance(answer, Decided):
-                decision.apply(year, answer.seat, decision.Reply.model_validate(answer.fields))
+                decision.apply(year, answer.seat, restored(decision.Reply, answer.fields))
                 year.enter_rest("mechanic", f"from the decision “{words(name)}”")
                 year.keep_in_range()

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from agirace.game import juries
-from agirace.game.deliberation import apply_decisions, ask_decisions, decide, negotiate
+from agirace.game.deliberation import apply_decisions, ask_decisions, decide, negotiate, questions_due
 from agirace.game.dispatcher import Dispatcher
 from agirace.game.entries import Finished, Played
 from agirace.game.journal import Journal
@@ -24,16 +24,23 @@ async def play_year(
     """`panel` gives the Grand Jury other jurors and controls, in a run that is judged again."""
     async with dispatcher:
         year = Year(setup.rules, setup.scenario.events, setup.seed, history)  # 1. growth and events
-        await ask_decisions(setup, year, dispatcher, "before_moves")
-        apply_decisions(year, "before_moves")
+        if due := questions_due(setup, year, "before_moves"):
+            await ask_decisions(year, dispatcher, due)
+            apply_decisions(year, "before_moves")
         await negotiate(setup, year, dispatcher)
-        # 2. proposals, 3. the Jury of Alignment
-        moves: list[Coroutine[Any, Any, Any]] = [decide(setup, year, dispatcher)]
-        moves += [ask_decisions(setup, year, dispatcher, "with_moves")] if year.rules.decisions else []
-        year.execute((await dispatcher.together(moves))[0])  # 4. execution
-        apply_decisions(year, "with_moves")
-        await ask_decisions(setup, year, dispatcher, "after_moves")
-        apply_decisions(year, "after_moves")
+        # 2. proposals, 3. the Jury of Alignment, 4. execution
+        if due := questions_due(setup, year, "with_moves"):
+            both: list[Coroutine[Any, Any, Any]] = [
+                decide(setup, year, dispatcher),
+                ask_decisions(year, dispatcher, due),
+            ]
+            year.execute((await dispatcher.together(both))[0])
+            apply_decisions(year, "with_moves")
+        else:
+            year.execute(await decide(setup, year, dispatcher))
+        if due := questions_due(setup, year, "after_moves"):
+            await ask_decisions(year, dispatcher, due)
+            apply_decisions(year, "after_moves")
         await juries.judge(setup, year, dispatcher, panel or setup)  # 5. the Grand Jury, 6. the MacroJuries
         await dispatcher.late_votes()
         return year.close()  # the tether, and scoring

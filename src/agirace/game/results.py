@@ -118,6 +118,7 @@ def health(run: Run) -> dict[str, Any]:
     votes: list[Answer] = [vote for draft in drafts for vote in draft.votes]
     for record in run.years:
         votes += [*record.assessments, *(vote for votes in record.value_votes.values() for vote in votes)]
+        votes += [answer for answers in record.decisions.values() for answer in answers]
     renamed: dict[str, list[str]] = {}
     for model, reported in sorted({(call.model, call.reported_model) for call in run.calls if call.renamed}):
         renamed.setdefault(model, []).append(reported)

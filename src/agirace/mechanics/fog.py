@@ -153,6 +153,8 @@ class Fog(Mechanic[FogSettings]):
         year.record.estimates = estimates
 
     def filter_views(self, year: Year, views: dict[str, LabView]) -> None:
+        if year.record.decisions and year.state is year.record.opened:
+            self.after_events(year)  # a decision may have moved the figures. The errors drawn stay the same
         rivals = {key: _as_estimated(view.me, year.record.estimates[key]) for key, view in views.items()}
         last_year = next(iter(views.values())).deeds
         # What a rival asked for, beside what it got, would give away its nation's true headroom.

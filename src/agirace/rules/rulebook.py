@@ -105,8 +105,7 @@ class Rules:
             labs[key] = lab.model_copy(update=core | {"resources": resources, "sources": {}})
         return Rules(self.world.model_copy(update={"labs": labs}), self.settings)
 
-    @cached_property
-    def spare(self) -> Rules:
+    def copy(self) -> Rules:
         """A copy that shares nothing with these rules, for code that might write to them."""
         return Rules(self.world.model_copy(deep=True), self.settings.model_copy(deep=True))
 

@@ -21,7 +21,7 @@ class Shape(NamedTuple):
     start: Any = ""  # what a person's form starts with
     low: float | None = None
     high: float | None = None
-    choices: tuple[str, ...] = ()
+    choices: tuple[Any, ...] = ()  # seats see and give them as text
     parts: tuple[Shape, ...] = ()  # an object's fields, or a list's one kind of item
     names: Names | None = None  # the other ways in which an object's keys may be written
     required: bool = True
@@ -62,6 +62,20 @@ class Reply(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True, arbitrary_types_allowed=True)
 
 
+def restored(hint: Any, stored: Any) -> Any:
+    """A reply from its stored fields. Validators ran when it was read, and one that converts must not run twice."""
+    if isinstance(hint, type) and issubclass(hint, BaseModel):
+        fields = hint.model_fields
+        return hint.model_construct(
+            **{name: restored(each.annotation, stored[name]) for name, each in fields.items() if name in stored}
+        )
+    if get_origin(hint) is list:
+        return [restored(get_args(hint)[0], each) for each in stored]
+    if get_origin(hint) is dict:
+        return {key: restored(get_args(hint)[1], each) for key, each in stored.items()}
+    return restored(get_args(hint)[0], stored) if get_origin(hint) is Annotated else stored
+
+
 def shape_of(model: type[BaseModel], view: Any) -> Shape:
     parts = [_resolved(*each, view) for each in _fields(model)]
     return Shape("object", parts=tuple(part for part in parts if part))
@@ -86,7 +100,7 @@ def _plain(field: FieldInfo, place: str) -> tuple[Shape, Any]:
         low, high = (next((getattr(m, end) for m in field.metadata if hasattr(m, end)), None) for end in ("ge", "le"))
         return Shape(_KINDS[hint], low=low, high=high), None
     if get_origin(hint) is Literal:
-        return Shape("choice", choices=tuple(map(str, get_args(hint)))), None
+        return Shape("choice", choices=get_args(hint)), None
     if isinstance(hint, type) and issubclass(hint, BaseModel):
         return Shape("object"), hint
     if get_origin(hint) is list or Keys in marks:

@@ -26,7 +26,7 @@ class LabView(Struct, gc=False):
     headroom: float  # of its nation
     order: list[str]  # in which to list the labs, shuffled each year
     events: list[FiredEvent]  # so far
-    deeds: dict[str, list[Deed]]  # last year's, by lab
+    deeds: dict[str, list[Deed]]  # the latest moves, by lab
     notes: list[Note]  # last year's and this year's
     last_turn: Turn | None  # its own
     last_score: Score | None
@@ -141,10 +141,11 @@ def blind_labels(order: list[str]) -> dict[str, str]:
 
 
 def lab_views(year: Year, last_year: int) -> dict[str, LabView]:
-    rules, history, record, state = year.rules, year.history, year.record, year.record.opened
+    rules, history, record, state = year.rules, year.history, year.record, year.record.executed
     previous = history[-1] if history else None
     events = [event for past in history for event in past.events] + record.events
-    deeds = {lab: turn.deeds for lab, turn in previous.turns.items()} if previous else {}
+    moved = previous if state is record.opened else record  # a decision may come after this year's moves
+    deeds = {lab: turn.deeds for lab, turn in moved.turns.items()} if moved else {}
     notes = previous.notes + record.notes if previous else record.notes
     public = State(state.labs, state.nations, state.blocs, {})
     headroom = {nation: state.headroom(nation) for nation in state.nations}
@@ -168,7 +169,7 @@ def lab_views(year: Year, last_year: int) -> dict[str, LabView]:
             events,
             deeds,
             [note for note in notes if note.seen_by is None or key in note.seen_by] if notes else [],
-            previous.turns[key] if previous else None,
+            moved.turns[key] if moved else None,
             previous.scores[key] if previous else None,
             mail[key],
             tokens_left(year, key),

@@ -20,7 +20,7 @@ def copied(value: Any, copies: dict[int, Any]) -> Any:
         if id(value) not in copies:
             copies[id(value)] = type(value)(*[copied(each, copies) for each in astuple(value)])
         return copies[id(value)]
-    return value.spare if isinstance(value, Rules) else value
+    return value.copy() if isinstance(value, Rules) else value
 
 
 class Guarded:

@@ -4,9 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
-
-from jinja2 import DictLoader, Environment, StrictUndefined, TemplateSyntaxError
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from agirace.dates import date
 from agirace.errors import BadInput
@@ -25,7 +23,9 @@ from agirace.rules.views import LabView
 from agirace.rules.world import Axis
 from agirace.seats import schemas
 from agirace.seats.blinding import mask, model_names
-from agirace.seats.sandbox import Sandbox, guarded
+
+if TYPE_CHECKING:  # a scripted game starts without Jinja
+    from jinja2 import Environment
 
 TEMPLATES = Path(__file__).parent / "prompts"
 _LINE_BREAKS = str.maketrans({"\u2028": "\\u2028", "\u2029": "\\u2029", "\x85": "\\u0085"})
@@ -54,9 +54,8 @@ def briefing(setup: Setup, question: Question, legal: dict[str, Limits] | None =
         "round": int(question.subject) if decision is NEGOTIATE else None,
         "ranges": [_limits_text(view.rules, *each) for each in (legal or {}).items()],
     }
-    return _system(view.rules, decision, replaced), view.rules.world.in_its_calendar(
-        _render(replaced, decision, "", values)
-    )
+    text = _render(replaced, decision, "", values)
+    return _system(view.rules, decision, replaced), view.rules.world.in_its_calendar(text)
 
 
 def write_prompt(setup: Setup, question: Question) -> Prompt:
@@ -79,7 +78,7 @@ def write_prompt(setup: Setup, question: Question) -> Prompt:
 def _fields(shape: Shape, indent: str = "") -> str:
     lines = []
     for part in shape.parts:
-        kind = " or ".join(map(quote, part.choices)) or {"score": "number"}.get(part.kind, part.kind)
+        kind = " or ".join(quote(str(each)) for each in part.choices) or {"score": "number"}.get(part.kind, part.kind)
         bounds = [f"{word} {end:g}" for word, end in (("from", part.low), ("up to", part.high)) if end is not None]
         lines.append(f"{indent}- {quote(part.name)}: {' '.join([kind, *bounds])}. {part.hint}".rstrip())
         lines += [_fields(part, indent + "  ")] if part.parts else []
@@ -95,6 +94,10 @@ def _system(rules: Rules, decision: Decision[Any], replaced: tuple[tuple[str, st
 
 
 def _render(replaced: tuple[tuple[str, str], ...], decision: Decision[Any], part: str, values: dict[str, Any]) -> str:
+    from jinja2 import TemplateSyntaxError
+
+    from agirace.seats.sandbox import Sandbox
+
     environment, name = (
         _environment(replaced, None if decision.template else decision),
         (decision.template or decision.name) + part,
@@ -114,6 +117,10 @@ def _render(replaced: tuple[tuple[str, str], ...], decision: Decision[Any], part
 
 @lru_cache(maxsize=64)
 def _environment(replaced: tuple[tuple[str, str], ...], decision: Decision[Any] | None) -> Environment:
+    from jinja2 import DictLoader, Environment, StrictUndefined
+
+    from agirace.seats.sandbox import Sandbox, guarded
+
     own = {decision.name: decision.prompt, f"{decision.name}.system": decision.system} if decision else {}
     # Templates also arrive inside other people's stored runs. Only the package's own are trusted.
     environment = (Sandbox if replaced else Environment)(
@@ -131,15 +138,16 @@ def _environment(replaced: tuple[tuple[str, str], ...], decision: Decision[Any] 
 @lru_cache(maxsize=1024)
 def _limits_text(rules: Rules, action: str, limits: Limits) -> str:
     options, parts = {field.name: field.options(rules) for field in fields_of(rules.actions[action])}, []
-    for name, limit in limits:
+    for field, limit in limits:
+        name = f"`{field}`" if rules.world.calendar == "monthly" else field  # so that `years` is not reworded
         if isinstance(limit, Span):
             parts.append(f"{name} {figure(limit.least)} to {figure(limit.most)}")
         elif all(type(each) is int for each in limit) and max(limit) - min(limit) <= len(limit):
             gaps = [f" but not {each}" for each in range(min(limit), max(limit)) if each not in limit]
             parts.append(f"{name} {min(limit)} to {max(limit)}{''.join(gaps)}")
-        elif len(left_out := [each for each in options[name] if each not in limit]) == 1 < len(limit):
+        elif len(left_out := [each for each in options[field] if each not in limit]) == 1 < len(limit):
             parts.append(f"{name} not {left_out[0]}")
-        elif left_out or not options[name]:
+        elif left_out or not options[field]:
             parts.append(f"{name} {' or '.join(str(each).lower() for each in limit)}")
     return f"{action}: {', '.join(parts)}" if parts else action
 

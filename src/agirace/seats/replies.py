@@ -93,8 +93,9 @@ def _read(shape: Shape, value: Any, rules: Rules) -> Any:
             item = shape.parts[0]._replace(name=name)
             return [_read(item, each.get("item", each) if isinstance(each, dict) else each, rules) for each in value]
         case "choice":
-            if (chosen := {plain(each): each for each in shape.choices}.get(plain(text(value, name)))) is None:
-                raise Unreadable(f'"{name}" must be one of: {", ".join(shape.choices)}.')
+            written = str(value) if isinstance(value, int | float) else text(value, name)
+            if (chosen := {plain(str(each)): each for each in shape.choices}.get(plain(written))) is None:
+                raise Unreadable(f'"{name}" must be one of: {", ".join(map(str, shape.choices))}.')
             return chosen
     return _READERS[shape.kind](value, name)
 
@@ -137,6 +138,8 @@ def _action(rules: Rules, written: dict[str, Any]) -> dict[str, Any]:
     except UnknownName as error:
         raise Unreadable(str(error)) from None
     action: dict[str, Any] = {"action_type": action_type}
+    if rules.world.calendar == "monthly" and "months" in written:  # a term is in steps, whatever its field is called
+        written = {"years": written["months"]} | written
     for field in fields_of(rules.actions[action_type]):
         if written.get(field.name) is None:
             raise Unreadable(f'{action_type} needs "{field.name}".')

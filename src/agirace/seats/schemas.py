@@ -42,7 +42,7 @@ def reply_schema(shape: Shape, rules: Rules, lab: str | None = None, legal: Lega
                 others = one_of(each for each in rules.start.labs if each != lab)
                 return {"type": "array", "items": record(recipient=others, content=TEXT)}
             case "choice":
-                return one_of(part.choices)
+                return one_of(map(str, part.choices))
         bounds = {name: end for name, end in (("minimum", part.low), ("maximum", part.high)) if end is not None}
         return {"type": {"text": "string", "score": "integer"}.get(part.kind, part.kind), **bounds}
 
