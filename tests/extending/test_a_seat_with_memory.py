@@ -111,3 +111,20 @@ def test_a_script_cannot_change_the_game_or_look_through_the_fog():
     )
     assert vandal.to_json()["years"] == idle.to_json()["years"]
     assert len(seen) == 3 and all(isnan(figure) for figures in seen for figure in figures)
+
+
+@pytest.mark.parametrize("waits", [False, True])
+def test_hindsight_lets_a_script_keep_its_memory_and_its_attributes(waits):
+    class Patient(LabScript):
+        seen = 0
+
+        def decide(self, view, plan):
+            self.seen += 1
+            plan.memory["seen"] = plan.memory.get("seen", 0) + 1
+            plan.buy_compute(min(self.seen, plan.memory["seen"]) - 1, "Later is better.")
+
+    Patient.waits, LAB_SCRIPTS["patient"] = waits, Patient
+    agirace.run(model={"all": "scripted:idle", "openai": "scripted:patient"}, out="run")
+    found = agirace.equilibrium("run", strategies=["idle", "patient"], workers=1).to_json()["labs"]["openai"]
+    assert found["replayed"] == found["recorded"] == found["alternatives"]["patient"]["overall"]
+    assert found["left_on_table"] > 1

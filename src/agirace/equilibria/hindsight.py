@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from agirace.errors import BadInput
 from agirace.game.dispatcher import Dispatcher
-from agirace.game.loop import play_year, without_waiting
+from agirace.game.loop import play_year, run_with
 from agirace.game.questions import Question, Seat
 from agirace.game.run import Run, is_scripted
 from agirace.rules.classic_decisions import NEGOTIATE, REVIEW
@@ -63,7 +63,7 @@ class _Repeating(Script):
 
 def _replay(run: Run, lab: str | None, strategy: str | None) -> YearRecord:
     """The last year of the game with one lab's strategy replaced, or with none."""
-    history: list[YearRecord] = []
+    history, memory, seated = list[YearRecord](), dict[str, dict[str, Any]](), dict[tuple[str, str], Seat]()
     for _ in range(run.setup.years if run.finished else len(run.years)):
         setup = run.setup_in(run.years[0].year + len(history))
         if lab:
@@ -75,7 +75,11 @@ def _replay(run: Run, lab: str | None, strategy: str | None) -> YearRecord:
             for seat, spec in setup.cast.seats.items()
             if not is_scripted(spec) or spec.partition(":")[2] not in LAB_SCRIPTS | JUROR_SCRIPTS
         }
-        history.append(without_waiting(play_year(setup, history, Dispatcher(seats_for(setup, given=stand_ins)))))
+        # A script keeps its instance and its memory for as long as it keeps its seat.
+        specs = dict.fromkeys(setup.rules.actors, "") | setup.cast.seats
+        seats = seats_for(setup, given={key[0]: seated[key] for key in specs.items() if key in seated} | stand_ins)
+        seated = {(seat, spec): seats[seat] for seat, spec in specs.items()}
+        history.append(run_with(seats, play_year(setup, history, Dispatcher(seats, memory=memory))))
         if history[-1].ending:
             break
     return history[-1]

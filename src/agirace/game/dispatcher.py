@@ -30,11 +30,15 @@ class Dispatcher:
     """
 
     def __init__(
-        self, seats: Mapping[str, Seat], journal: Journal | None = None, recorded: Mapping[str, Answer] | None = None
+        self,
+        seats: Mapping[str, Seat],
+        journal: Journal | None = None,
+        recorded: Mapping[str, Answer] | None = None,
+        memory: dict[str, dict[str, Any]] | None = None,
     ) -> None:
         self._seats, self._journal = seats, journal
         self._recorded = journal.run.answers if journal else recorded or {}
-        self._memory = journal.run.memory if journal else {}
+        self._memory = journal.run.memory if journal else {} if memory is None else memory
         self._instant = not any(seat.waits for seat in seats.values())
         plain = not (journal or recorded or any(hasattr(seat, "remembers") for seat in seats.values()))
         self.is_direct = self._instant and plain  # a scripted game makes no key and copies no memory

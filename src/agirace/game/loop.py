@@ -83,10 +83,15 @@ def simulate(setup: Setup, seats: Mapping[str, Seat], history: list[YearRecord] 
             played.append(await play_year(setup, played, dispatcher))
         return played
 
+    return run_with(seats, play())
+
+
+def run_with[T](seats: Mapping[str, Seat], work: Coroutine[Any, Any, T]) -> T:
+    """Run unstored play from ordinary code, with an event loop only if one of these seats waits."""
     if not any(seat.waits for seat in seats.values()):
-        return without_waiting(play())
+        return without_waiting(work)
     with ThreadPoolExecutor(1) as thread:  # this one may have an event loop already, as in a notebook
-        return thread.submit(asyncio.run, play()).result()
+        return thread.submit(asyncio.run, work).result()
 
 
 def without_waiting[T](work: Coroutine[Any, Any, T]) -> T:
