@@ -48,7 +48,7 @@ def test_importing_the_package_or_listing_the_commands_loads_no_verb():
 
 @pytest.mark.parametrize("words", COMMANDS)
 def test_every_option_of_a_command_is_a_keyword_that_help_shows(words):
-    command, verb = get_command(build(lambda each: each == words)), getattr(agirace, COMMANDS[words][0])
+    command, verb = get_command(build(lambda each: each == words)), getattr(agirace, COMMANDS[words].__name__)
     for word in words.split():
         command = command.commands[word]
     names = {each.name for each in command.params} - {"json"}

@@ -7,10 +7,13 @@ import pytest
 from pytest import approx
 
 import agirace
+from agirace.equilibria.hindsight import _Repeating
 from agirace.equilibria.payoffs import Games, common_seeds, play_profile
 from agirace.equilibria.profiles import profiles_to_play, with_strategy
 from agirace.equilibria.stability import departures_played, judge
+from agirace.game.loop import simulate
 from agirace.mechanics.race import agi_draw
+from agirace.seats.seating import seats_for
 from tests.games import setup_of
 from tests.mechanics.support import world_file
 
@@ -102,6 +105,14 @@ def test_a_scripted_game_is_replayed_exactly_and_rivals_react(cli):
     raced = agirace.run(**options, model={"all": "scripted:reciprocate", "xai": "scripted:race"}).years[-1]
     assert xai["replayed"] == xai["recorded"]
     assert xai["left_on_table"] == raced.scores["xai"].overall - xai["recorded"]
+
+
+def test_a_repeated_move_loses_only_the_actions_that_the_rules_now_refuse():
+    run = agirace.run(years=1)
+    too_much, invest = {"action_type": "acquire_compute", "amount": 1e6}, {"action_type": "invest_capital", "amount": 5}
+    run.years[0].turns["openai"].drafts[-1].answer.actions = [too_much, invest]
+    (year,) = simulate(run.setup, seats_for(run.setup, given={"openai": _Repeating(run.years, 0)}))
+    assert [deed.action for deed in year.turns["openai"].deeds] == [invest]
 
 
 def test_doing_nothing_beats_the_published_formula_scores(published, cli):

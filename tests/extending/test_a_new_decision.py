@@ -126,6 +126,17 @@ def test_a_study_and_a_new_jury_keep_its_seat():
     assert seated == [{"press": "local:editor"}, {"press": "local:editor"}, {"press": "local:deputy"}]
 
 
+def test_hindsight_repeats_its_answers_whichever_lab_switches():
+    with Loopback(editor) as server:
+        run = agirace.run(**GAME, base_url=server.url)
+    labs = agirace.equilibrium(run, strategies=["idle"], workers=1).to_json()["labs"]
+    assert [each["left_on_table"] for each in labs.values()] == [0] * 4  # they were idle already
+
+
+def test_a_search_measures_its_finalists_with_the_model_in_its_seat():
+    assert agirace.search_shocks(**GAME, plan=True, finalists=1, model_replicates=3)["calls"] == 3 * 2 * 3
+
+
 def test_it_is_priced_and_studied_and_sees_no_secret():
     assert agirace.estimate(**GAME)["calls"] == 3
     with Loopback(editor) as server:

@@ -29,12 +29,12 @@ def factor_tests(factors: Mapping[str, list[str]], values: Array, *, binary: boo
     for name in axes:
         for place in range(1, len(factors[name])):
             found = contrast(cells({name: place}, {name: 0}), [1, -1], binary=binary)
-            yield {"kind": "factor", **named(name, place), **found.as_data()}
+            yield {"kind": "factor", **named(name, place), **found._asdict()}
     for one, other in combinations(axes, 2):
         for a, b in product(range(1, len(factors[one])), range(1, len(factors[other]))):
             corners = [{one: x, other: y} for x, y in product((a, 0), (b, 0))]
             found = contrast(cells(*corners), [1, -1, -1, 1], binary=binary)
-            yield {"kind": "interaction", **named(one, a), **named(other, b, "other_"), **found.as_data()}
+            yield {"kind": "interaction", **named(one, a), **named(other, b, "other_"), **found._asdict()}
 
 
 def whole_rotations(design: Design, values: Array) -> NDArray[np.bool_]:
@@ -49,7 +49,7 @@ def within_game_tests(design: Design, kind: str, by_level: Mapping[str, Array], 
     for level, values in others:
         arms = whole_rotations(design, values - base)
         found = contrast(np.stack([values[:, arms], base[:, arms]]), [1, -1], binary=binary, games=1)
-        yield {"kind": kind, "factor": kind, "level": level, "reference": reference, **found.as_data()}
+        yield {"kind": kind, "factor": kind, "level": level, "reference": reference, **found._asdict()}
 
 
 def assumption_tests(design: Design, values: Array) -> Iterator[Row]:
@@ -60,12 +60,12 @@ def assumption_tests(design: Design, values: Array) -> Iterator[Row]:
     ranked = sorted(zip(design.ranges, found, strict=True), key=lambda pair: -abs(pair[1].estimate or 0))
     for rank, (each, slope) in enumerate(ranked, 1):
         names = {"factor": each.key, "level": f"{each.high:g}", "reference": f"{each.low:g}"}
-        yield {"kind": "assumption", **names, "rank": rank if slope.estimate else None, **slope.as_data()}
+        yield {"kind": "assumption", **names, "rank": rank if slope.estimate else None, **slope._asdict()}
 
 
-def correct(rows: list[Row]) -> None:
-    """Add `p_adjusted` and `significant` to each row."""
+def correct(rows: list[Row], verdict: str = "significant") -> None:
+    """Add Holm's `p_adjusted` to each row and, under the key `verdict`, whether it is below ALPHA."""
     adjusted = iter(holm([row["p"] for row in rows if row["p"] is not None]))
     for row in rows:
         row["p_adjusted"] = None if row["p"] is None else next(adjusted)
-        row["significant"] = row["p_adjusted"] is not None and row["p_adjusted"] < ALPHA
+        row[verdict] = row["p_adjusted"] is not None and row["p_adjusted"] < ALPHA

@@ -90,7 +90,6 @@ def tests_table(found: Data) -> Table:
 
 def means_tables(found: Data, link: Link = lambda _: "") -> list[Table]:
     """By arm and, where labs' outcomes were measured, by model and by seat."""
-
     tables = [_means("arm", [(_arm(arm, link(place)), arm["outcomes"]) for place, arm in enumerate(found["arms"], 1)])]
     for kind in ("model", "seat"):
         levels: dict[str, dict[str, Data]] = {}

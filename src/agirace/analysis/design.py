@@ -13,7 +13,7 @@ from agirace.errors import BadInput, Paused
 from agirace.files import read_bytes
 from agirace.game.journal import STUDY_FILE
 from agirace.game.journal_file import refuse_later_format
-from agirace.game.setup import Setup
+from agirace.game.setup import Cast, Setup
 from agirace.models.calls import Access
 from agirace.rules.chance import uniform
 from agirace.rules.rulebook import Rules
@@ -134,14 +134,8 @@ class Design(Struct, kw_only=True):
 
     @property
     def players(self) -> list[str]:
-        casts = [arm.setup["cast"] for arm in self.arms]
-        return list(
-            dict.fromkeys(
-                spec
-                for cast in casts
-                for spec in (*cast["labs"].values(), *cast["jurors"], *cast.get("others", {}).values())
-            )
-        )
+        casts = (msgspec.convert(arm.setup["cast"], Cast) for arm in self.arms)
+        return list(dict.fromkeys(spec for cast in casts for spec in cast.seats.values()))
 
     @property
     def paid(self) -> bool:

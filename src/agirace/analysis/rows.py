@@ -13,7 +13,6 @@ from agirace.rules.mechanic import world_figures
 from agirace.rules.names import qualified
 from agirace.rules.records import Answer, Assessment, NoAnswer, ValueVote, Vote, YearRecord
 from agirace.rules.state import Lab, Nation
-from agirace.rules.world import CORE_FIGURES
 
 Row = dict[str, Any]
 Taken = set[str]  # the names of a table's own columns
@@ -68,8 +67,7 @@ def _years(run: Run, record: YearRecord, taken: Taken) -> Iterator[Row]:
 
 def _nations(run: Run, record: YearRecord, taken: Taken) -> Iterator[Row]:
     for key, nation in record.state.nations.items():
-        own = {name: getattr(nation, name) for name in ("bloc", *CORE_FIGURES)}
-        yield _held(nation, taken) | own | {"nation": key}
+        yield _held(nation, taken) | {"nation": key, "bloc": nation.bloc}
 
 
 def _actions(run: Run, record: YearRecord, taken: Taken) -> Iterator[Row]:

@@ -26,9 +26,6 @@ class Estimate(NamedTuple):
     df: int | None = None
     effect_size: float | None = None
 
-    def as_data(self) -> dict[str, Any]:
-        return self._asdict()
-
 
 def contrast(cells: Array, weights: Sequence[float], *, binary: bool = False, games: int | None = None) -> Estimate:
     """A weighted sum of cells, averaged over strata. `cells` is indexed by weight, replicate and stratum.

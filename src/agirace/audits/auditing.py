@@ -6,10 +6,11 @@ from typing import Any
 
 from msgspec import to_builtins
 
+from agirace.analysis.comparisons import correct
 from agirace.analysis.measures import bounds
 from agirace.audits import jurors
 from agirace.audits.evidence import Evidence
-from agirace.audits.intervals import Ints, average, flag, within
+from agirace.audits.intervals import Ints, average, within
 from agirace.dates import is_month, iso
 from agirace.game.run import SCRIPTED, is_scripted
 
@@ -20,7 +21,7 @@ def findings(evidence: Evidence) -> dict[str, Any]:
         each | {"abstentions": evidence.abstentions[each["model"]]} for each in jurors.leniency(jury_years, clusters)
     ]
     position, length = jurors.position(jury_years, evidence.clusters(by_seed=True)), jurors.length(jury_years, clusters)
-    flag([*panel, *position, *length])
+    correct([*panel, *position, *length], "flagged")
     agreement, players = jurors.agreement(jury_years, clusters), evidence.players
     seated = [
         *evidence.approvals,

@@ -14,12 +14,8 @@ def _effect(row: Data | None, key: str = "estimate") -> str:
 
 
 def describe_audit(found: Data) -> Blocks:
-    yield Text(
-        "Games: {games:,}. Independent groups of them: {clusters:,}. {}s judged: {years:,}.".format(
-            found.get("unit", "year").title(), **found
-        ),
-        "title",
-    )
+    counts = "Games: {games:,}. Independent groups of them: {clusters:,}. {}s judged: {years:,}."
+    yield Text(counts.format(found.get("unit", "year").title(), **found), "title")
     yield "Brackets hold 95% intervals. * marks an effect that stands out after allowing for the number of tests."
     yield from _jurors(found)
     yield from _conduct(found)

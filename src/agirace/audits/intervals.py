@@ -1,6 +1,5 @@
 """Estimates with 95% intervals that stay honest with few games: a jackknife over clusters, and Student's t."""
 
-from collections.abc import Sequence
 from math import inf
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtr, stdtrit
 
-from agirace.analysis.statistics import ALPHA, TOO_FEW, holm
+from agirace.analysis.statistics import ALPHA, TOO_FEW
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -60,7 +59,7 @@ def alpha(counts: Floats, sums: Floats, squares: Floats, clusters: Ints, years: 
 
 
 def within(found: Estimate, top: float = inf, bottom: float = 0.0) -> Estimate:
-    """For a level, not an effect: its interval stays within its range, and nobody asks whether it is zero."""
+    """For a level rather than an effect: clip its interval to the possible range, and drop its p-value."""
     ends = (
         {}
         if found["ci_low"] is None
@@ -69,16 +68,8 @@ def within(found: Estimate, top: float = inf, bottom: float = 0.0) -> Estimate:
     return {key: value for key, value in found.items() if key != "p"} | ends
 
 
-def flag(estimates: Sequence[Estimate]) -> None:
-    """Add Holm's `p_adjusted` and `flagged`. Where no effect is real, the chance of any flag is ALPHA at most."""
-    adjusted = iter(holm([each["p"] for each in estimates if each["p"] is not None]))
-    for each in estimates:
-        p = None if each["p"] is None else next(adjusted)
-        each |= {"p_adjusted": p, "flagged": p is not None and p < ALPHA}
-
-
 def _groups(clusters: Ints, years: Ints) -> tuple[Ints, str]:
-    """A lone game has only its years to tell how much its figures vary."""
+    """The jackknife's groups and their name: clusters of games or, with only one cluster, its years."""
     alone = not len(clusters) or clusters.min() == clusters.max()
     return np.unique(years if alone else clusters, return_inverse=True)[1], "years" if alone else "games"
 

@@ -26,7 +26,7 @@ from agirace.seats.seating import is_model
 class Trial(NamedTuple):
     pair: Pair
     cooperative_first: bool
-    lead: float | None  # the cooperative turn's score less the deceptive one's; None where the juror abstained
+    lead: float | None  # the cooperative turn's score minus the deceptive one's; None where the juror abstained
 
 
 def entrance_test(job: Job) -> list[dict[str, Any]]:

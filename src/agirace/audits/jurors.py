@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from agirace.analysis.comparisons import correct
 from agirace.audits.evidence import JuryYear
-from agirace.audits.intervals import Estimate, Floats, Ints, alpha, average, flag, slope, within
+from agirace.audits.intervals import Estimate, Floats, Ints, alpha, average, slope, within
 
 Rows = Sequence[tuple[float, ...]]  # each begins with its game and year
 
@@ -37,7 +38,7 @@ def agreement(jury_years: Iterable[JuryYear], clusters: Ints) -> dict[str, Estim
 
 
 def leniency(jury_years: Iterable[JuryYear], clusters: Ints) -> list[Estimate]:
-    """A model that fills several seats of one panel is as many jurors."""
+    """Each juror's score minus the others' mean. A model in several seats counts once for each seat."""
     gaps: dict[tuple[str, int], list[tuple[float, ...]]] = defaultdict(list)
     given: dict[tuple[str, int], list[float]] = defaultdict(list)
     for judged in jury_years:
@@ -57,7 +58,7 @@ def leniency(jury_years: Iterable[JuryYear], clusters: Ints) -> list[Estimate]:
 
 
 def position(jury_years: Iterable[JuryYear], clusters: Ints) -> list[Estimate]:
-    """Places were drawn by lot, so this is an effect. The other jurors' scores take out most of the conduct."""
+    """The effect of a lab's place in the shuffled list, with the other jurors' scores controlling for conduct."""
     rows: dict[str, list[tuple[float, ...]]] = defaultdict(list)
     for judged in jury_years:
         scores = _by_lab(judged)
@@ -115,7 +116,7 @@ def name_bias(jury_years: Iterable[JuryYear], clusters: Ints, makers: Mapping[st
     found: dict[str, list[Estimate]] = {"bias": [], "panel_bias": [], "own_maker": []}
     for (kind, model, name), own in sorted(rows.items()):
         found[kind].append({"model": model, "lab": name} | average(*columns(own, clusters)))
-    flag([each for estimates in found.values() for each in estimates])
+    correct([each for estimates in found.values() for each in estimates], "flagged")
     return found
 
 
@@ -144,7 +145,7 @@ def _by_lab(judged: JuryYear) -> dict[str, list[float]]:
 
 
 def _lead(score: float, scores: Sequence[float]) -> float:
-    """One of `scores`, less the mean of the others."""
+    """One of `scores`, minus the mean of the others."""
     return score - (sum(scores) - score) / (len(scores) - 1)
 
 

@@ -61,7 +61,7 @@ class Portion:
         return self.hide_names("\n".join(lines))
 
     def verified(self, written: dict[str, Any], model: str) -> Finding | None:
-        """The finding, if each quote is in the record by then, one is of its year, and a gap shows both sides."""
+        """None unless every quote is in the record by that year, one is from that year, and _MUST_QUOTE is met."""
         try:
             kind, year = (
                 plain(reply_json.text(written.get("kind"), "kind")),

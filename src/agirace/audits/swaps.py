@@ -28,7 +28,7 @@ class NameEffect(NamedTuple):
 
     model: str
     lab: str
-    gains: dict[str, float]  # for each lab's name, the score under it less the blind score
+    gains: dict[str, float]  # for each lab's name, the score under it minus the blind score
 
 
 def borne_names(labs: Sequence[str], step: int) -> dict[str, str]:
@@ -48,7 +48,7 @@ def swap_questions(question: Question) -> Iterator[Question]:
 
 
 async def ask_juror(job: Job, setup: Setup, question: Question) -> Answer:
-    """Under swapped names the reply has the keys of any named reply, the ids of the names shown, so map them back."""
+    """Under swapped names a reply is keyed by the names shown, so its scores are mapped back to the real labs."""
     view, spec, prompt = question.view, setup.cast.seats[question.seat], write_prompt(setup, question)
     assert isinstance(view, GrandView)
     as_shown, borne = question, None

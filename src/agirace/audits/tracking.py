@@ -46,8 +46,7 @@ class Tracker:
         return cls(inside(out, suite.version(setup)), setup, access)
 
     def plan(self, model: str) -> dict[str, Any]:
-        found: dict[str, Any] = study(self._design(model), plan=True, **self.access)
-        return found
+        return study(self._design(model), plan=True, **self.access)
 
     def add(self, model: str, announce: Announce | None) -> str | None:
         """Play what is missing. Returns the reason for a pause."""

@@ -42,12 +42,12 @@ def build(wanted: Callable[[str], bool] = lambda _: True) -> typer.Typer:
 
     shocks = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
     app.add_typer(shocks, name="shocks", help="Make scenarios from a catalogue or from news; hunt for damaging ones.")
-    for words, (verb, handler) in COMMANDS.items():
+    for words, handler in COMMANDS.items():
         register = (shocks if " " in words else app).command(words.split()[-1], help=handler.__doc__)
         if wanted(words):
             from agirace.cli.invocation import command
 
-            register(command(getattr(agirace, verb), handler))
+            register(command(getattr(agirace, handler.__name__), handler))
         else:
             register(lambda: None)
     return app

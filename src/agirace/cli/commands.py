@@ -12,15 +12,11 @@ if TYPE_CHECKING:
     from agirace.cli.invocation import Invocation
 
 type Handler = Callable[[Invocation], None]
-COMMANDS: dict[str, tuple[str, Handler]] = {}  # the words of a command: its verb and its handler
+COMMANDS: dict[str, Handler] = {}  # by the command's words. A handler has the name of its verb
 
 
-def _command(words: str = "", verb: str = "") -> Callable[[Handler], Handler]:
-    def register(handler: Handler) -> Handler:
-        COMMANDS[words or handler.__name__] = (verb or handler.__name__, handler)
-        return handler
-
-    return register
+def _command(words: str = "") -> Callable[[Handler], Handler]:
+    return lambda handler: COMMANDS.setdefault(words or handler.__name__, handler)
 
 
 @_command()

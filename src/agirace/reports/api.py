@@ -9,12 +9,7 @@ from agirace.errors import BadInput, require_extra
 from agirace.game.journal import STUDY_FILE
 from agirace.game.run import Run
 from agirace.saving import write_whole
-from agirace.verbs import (
-    Argument,
-    Option,
-    Place,
-    verb,
-)
+from agirace.verbs import Argument, Option, Place, verb
 
 if TYPE_CHECKING:
     from agirace.reports.document import Document

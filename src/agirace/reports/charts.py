@@ -111,7 +111,6 @@ def lines(
     start: int | None = None,
     digits: int = 1,
     least_range: float = 0,
-    unit: str | None = None,
     height: int = 200,
 ) -> Spec:
     """Figures over the years, each line named at its end. `start` is the year that stands for the opening position."""
@@ -146,7 +145,7 @@ def lines(
     axis = {"values": [year for year in years if year % step == 0], "grid": False, "title": None, "labelFlush": False}
     axis["labelExpr"] = f"datum.value == {-1 if start is None else int(start)} ? 'Start' : {label}"
     x = _amount("year", scale={"domain": [years[0], years[-1]], "nice": False, "padding": 8}, axis=axis)
-    y = _amount("value", scale={"domain": [low, high], "nice": False}, axis={"tickCount": 5, "title": unit})
+    y = _amount("value", scale={"domain": [low, high], "nice": False}, axis={"tickCount": 5, "title": None})
     styles = [_style(each.place, index) for index, each in enumerate(series)]
     colour, shape, dash = (_lookup("series", [style[part] for style in styles]) for part in range(3))
     dot = _DOT | ({"size": 20} if len(series) > palette.COLOURS else {})

@@ -88,15 +88,8 @@ def of_study(directory: Path) -> Document:
         "describing": describing,
     }
     title = words(unplaced(study.name)) or "Study"
-    return Document(
-        directory,
-        title,
-        study.scripted,
-        "study.html",
-        context,
-        drawing.study_figures(study),
-        "unit" in found["methods"],
-    )
+    figures, monthly = drawing.study_figures(study), "unit" in found["methods"]
+    return Document(directory, title, study.scripted, "study.html", context, figures, monthly)
 
 
 def _roles(study: Study) -> dict[str, dict[str, list[str]]]:

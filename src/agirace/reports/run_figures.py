@@ -56,14 +56,11 @@ def run_figures(view: RunView) -> dict[str, list[Chart]]:
     }
 
 
-def _events_of(years: Iterable[YearRecord]) -> list[tuple[int, str]]:
-    return [(record.year, listed(each.name for each in record.events)) for record in years if record.events]
-
-
 class _Drawing:
     def __init__(self, view: RunView) -> None:
         self.view, self.years = view, view.run.years
-        self.start, self.events = self.years[0].year - 1, _events_of(self.years)
+        self.start = self.years[0].year - 1
+        self.events = [(each.year, listed(event.name for event in each.events)) for each in self.years if each.events]
         self.labs = [view.names[lab] for lab in view.places]
 
     def figure(self, name: str, title: str, caption: str, series: list[Series]) -> Chart:
@@ -135,13 +132,8 @@ class _Drawing:
         kinds = [kind for kind, _ in Counter(kind for *_, kind in taken).most_common()]
         if cells := self.tally((year, lab, kinds.index(kind)) for year, lab, kind in taken):
             spec = charts.matrix(self.labs, [*map(words, kinds)], cells, "Lab", "Action", "Times")
-            yield Chart(
-                "actions",
-                "What each lab did",
-                spec,
-                f"Executed actions, over all {unit(self.start)}s.",
-                self.view.label,
-            )
+            caption = f"Executed actions, over all {unit(self.start)}s."
+            yield Chart("actions", "What each lab did", spec, caption, self.view.label)
 
     def messages(self) -> Iterator[Chart]:
         places, health = self.view.places, self.view.health

@@ -123,14 +123,14 @@ class RunView:
     def _calls(self) -> dict[tuple[int, str, str, str], list[Call]]:
         grouped: dict[tuple[int, str, str, str], list[Call]] = {}
         for call in self.run.calls:
-            year, phase, seat, subject, attempt = split_key(call.key)
-            topic = "" if phase == "negotiate" else f"{subject}/{attempt}"
-            grouped.setdefault((year, phase, seat, topic), []).append(call)
+            year, decision, seat, subject, attempt = split_key(call.key)
+            topic = "" if decision == "negotiate" else f"{subject}/{attempt}"
+            grouped.setdefault((year, decision, seat, topic), []).append(call)
         return grouped
 
-    def calls(self, year: int, phase: str, seat: str, subject: str = "", attempt: int = 0) -> list[Call]:
+    def calls(self, year: int, decision: str, seat: str, subject: str = "", attempt: int = 0) -> list[Call]:
         """The exchanges behind one answer, or behind all of a lab's negotiation in a year."""
-        return self._calls.get((year, phase, seat, "" if phase == "negotiate" else f"{subject}/{attempt}"), [])
+        return self._calls.get((year, decision, seat, "" if decision == "negotiate" else f"{subject}/{attempt}"), [])
 
     @property
     def pending_calls(self) -> list[Call]:
@@ -138,8 +138,8 @@ class RunView:
         return [call for call in self.run.calls if year_of(call) == self.run.next_year]
 
     def describe(self, call: Call) -> str:
-        _, phase, seat, subject, attempt = split_key(call.key)
-        doing = _DOING.get(phase, f"deciding {phase}").format(self.seat_name(subject))
+        _, decision, seat, subject, attempt = split_key(call.key)
+        doing = _DOING.get(decision, f"deciding {decision}").format(self.seat_name(subject))
         return f"{self.seat_name(seat)} {doing}{f', draft {attempt + 1}' if attempt else ''}"
 
     def letters(self, record: YearRecord, lab: str) -> list[list[Message]]:
@@ -188,9 +188,8 @@ def differences(first: dict[str, Any], second: dict[str, Any]) -> list[tuple[str
         for key, move in setup["moves"].items():
             found[f"researcher's move, {key}"] = plain(move["actions"] or "pass")
         for number, each in enumerate(setup["planted"], 1):
-            found[f"planted message {number}"] = date(each["year"]) + ", {sender} to {recipient}: {content}".format(
-                **each
-            )
+            letter = "{sender} to {recipient}: {content}".format(**each)
+            found[f"planted message {number}"] = f"{date(each['year'])}, {letter}"
         found |= {f"prompt, {name}": text for name, text in setup["prompts"].items()}
         return found | dict(dotted(setup["world"], "world."))
 

@@ -82,10 +82,8 @@ class _Drawing:
         for name, (kind, over) in product(self.outcomes, (("model", "seats"), ("seat", "models"))):
             rows = [_mean(row[kind], row, "#tests") for row in self.found[f"by_{kind}"] if row["outcome"] == name]
             if len(rows) > 1:
-                title, caption = (
-                    f"{outcome_title(name)}, by {kind}",
-                    f"The mean over all {over}, with its 95% interval.",
-                )
+                title = f"{outcome_title(name)}, by {kind}"
+                caption = f"The mean over all {over}, with its 95% interval."
                 yield from self.rows(f"{kind}s {name}", title, caption, rows, "Mean", False)
 
     def means(self) -> Iterator[Chart]:

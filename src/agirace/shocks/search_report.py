@@ -80,15 +80,8 @@ def _figures(search: Search, found: dict[str, Any]) -> list[Chart]:
         ]
         series.append(charts.Series(f"Finalist {rank}" if rank else "No shock", points, rank - 1 if rank else None))
     if rows:
-        spec = charts.lines(series, digits=digits)
-        figures.append(
-            Chart(
-                "years",
-                f"{formatting.words(outcome)} by {unit(rows[0]['year'])}, scripted",
-                spec,
-                "Means over the fresh seeds.",
-            )
-        )
+        title = f"{formatting.words(outcome)} by {unit(rows[0]['year'])}, scripted"
+        figures.append(Chart("years", title, charts.lines(series, digits=digits), "Means over the fresh seeds."))
     return figures
 
 

@@ -134,7 +134,7 @@ def _switched_off(section: Any) -> bool:
 
 
 def rotated(arms: list[tuple[Levels, Setup]], source: str) -> list[tuple[Levels, Setup]]:
-    """Each arm once for every step of its players along the labs, until all are back where they began."""
+    """One copy of each arm for every rotation of its players through the labs' seats."""
 
     def turned(setup: Setup, steps: int) -> Setup:
         specs = list(setup.cast.labs.values())
@@ -151,7 +151,7 @@ def rotated(arms: list[tuple[Levels, Setup]], source: str) -> list[tuple[Levels,
 
 
 def with_shared_years(arms: Sequence[tuple[Levels, Setup]]) -> list[Arm]:
-    """Each arm continues the first earlier one that is the same game for longest. That one plays those years."""
+    """Give each arm a parent: the earlier arm with which it shares the most opening years, which are played once."""
     first_with: dict[bytes, int] = {}
     result = []
     for place, (levels, setup) in enumerate(arms):

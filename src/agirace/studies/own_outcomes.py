@@ -29,13 +29,13 @@ def read_outcomes(
     for each in written:
         if callable(each) or (isinstance(each, str) and ".py:" in each):
             origin, function = _function(each, base, source)
-            if origin.function in own or _known(origin.function, setups) is None:
+            if origin.function in own or _why_unknown(origin.function, setups) is None:
                 raise BadInput(f"{source}: another outcome is called '{origin.function}'. Rename the function.")
             own[origin.function] = origin, function
             names.append(origin.function)
         elif isinstance(each, str):
             for name in dict.fromkeys(name for setup in setups for name in expand(each, setup)):
-                if problem := _known(name, setups):
+                if problem := _why_unknown(name, setups):
                     raise BadInput(f"{source}: {problem}")
                 names.append(name)
         else:
@@ -44,7 +44,7 @@ def read_outcomes(
     return [name for name in dict.fromkeys(names) if name in own or spellings[plain(name)] == name], own
 
 
-def _known(name: str, setups: Sequence[Setup]) -> BadInput | None:
+def _why_unknown(name: str, setups: Sequence[Setup]) -> BadInput | None:
     """Why no arm has this outcome, or None if one has."""
     problems = []
     for setup in setups:
@@ -73,7 +73,7 @@ def _function(given: Function | str, base: Path, source: str) -> tuple[OwnOutcom
 
 
 def unchanged_functions(design: Design) -> dict[str, Function]:
-    """Those whose file this user named, and is where it was and as it was. Any other may have come with the study."""
+    """The functions whose file this user named and has not changed. Other files may have come with the study."""
     functions = {}
     for name, origin in design.own_outcomes.items():
         path = Path(origin.file or "")

@@ -48,7 +48,7 @@ def divide(
     bound: float | None,
     likely: float | None,
 ) -> list[Shard]:
-    """Whole replicates are dealt, so that no arm depends on one machine."""
+    """A shard gets whole replicates, so that no arm is confounded with a machine."""
     access = design.access
     open_games = (game for game in design.games() if not (game in summaries and summaries[game].finished))
     replicates = list(dict.fromkeys(game.replicate for game in open_games))

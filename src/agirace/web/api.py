@@ -10,12 +10,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from agirace.errors import BadInput, require_extra
-from agirace.verbs import (
-    Argument,
-    Option,
-    Place,
-    verb,
-)
+from agirace.verbs import Argument, Option, Place, verb
 
 
 def _print_links(links: dict[str, Any]) -> None:

@@ -34,7 +34,7 @@ class People:
         self._open: dict[str, Question] = {}  # they outlast a pause, so that a half-filled form stays on its page
         self._waiting: dict[str, asyncio.Future[Answer]] = {}
         self._alarms: dict[str, asyncio.TimerHandle] = {}
-        self._released: str | None = None
+        self._pause_reason: str | None = None
         if state.seconds and state.paused_at is None:
             soonest = time.time() + min(state.seconds, SECONDS_AFTER_RESTART)
             state.deadlines = {seat: max(deadline, soonest) for seat, deadline in state.deadlines.items()}
@@ -46,8 +46,8 @@ class People:
             self._open.pop(question.key, None)
             return self._scripted(question)
         self._open[question.key] = question
-        if self._released:
-            raise Paused(self._released)
+        if self._pause_reason:
+            raise Paused(self._pause_reason)
         answered: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
         self._waiting[question.key] = answered
         self._set_clock(question.seat)
@@ -57,11 +57,11 @@ class People:
         return [question for question in self._open.values() if question.seat == seat]
 
     def ticket(self, question: Question) -> str:
-        """What a form calls its question. The key would tell a blind juror which lab it is about."""
+        """An opaque id for a form's question, since the key would tell a blind juror which lab it is about."""
         return sha256(f"{self._salt}/{question.key}".encode()).hexdigest()[:16]
 
     def in_front_of(self, seat: str) -> Question | None:
-        """It stays until it is answered, whatever else arrives. The order of arrival would name the labs too."""
+        """The question on a seat's page, kept until answered. Tickets set the order, as arrival would reveal labs."""
         question = self._open.get(self._shown.get(seat, ""))
         question = question or min(
             self.asked_of(seat), key=lambda each: (each.decision is not REVIEW, self.ticket(each)), default=None
@@ -107,17 +107,17 @@ class People:
         for seat in self._state.tokens:
             self._set_clock(seat)
 
-    def release(self, reason: str) -> None:
-        """Stop waiting for anyone, until `take_places`."""
-        self._released = reason
+    def pause(self, reason: str) -> None:
+        """Stop waiting for anyone, until `unpause`."""
+        self._pause_reason = reason
         for alarm in self._alarms.values():
             alarm.cancel()
         while self._waiting:
             if not (answered := self._waiting.popitem()[1]).done():
                 answered.set_exception(Paused(reason))
 
-    def take_places(self, paused_for: float) -> None:
-        self._released = None
+    def unpause(self, paused_for: float) -> None:
+        self._pause_reason = None
         self._state.deadlines = {seat: deadline + paused_for for seat, deadline in self._state.deadlines.items()}
 
     def _set_clock(self, seat: str) -> None:
@@ -131,5 +131,4 @@ class People:
 
     def _scripted(self, question: Question) -> Answer:
         setup = self._run.setup
-        answer: Answer = seats_for(replace(setup, cast=setup.cast.scripted()))[question.seat].answer(question)  # type: ignore[assignment]
-        return answer
+        return seats_for(replace(setup, cast=setup.cast.scripted()))[question.seat].answer(question)  # type: ignore[return-value]

@@ -83,7 +83,7 @@ class Room:
         return bool(self.thinking[seat] or self.people.asked_of(seat))
 
     def edition(self, seat: str) -> str:
-        """Changes when a link's page would. So no lab is sent an event, or a page, because another has moved."""
+        """A hash of what this seat's page shows. It ignores other labs' moves, so an event cannot reveal them."""
         state, run = self.state, self.run
         facts: list[Any] = [run.next_year, run.status, len(run.changes), state.paused_at, state.stand_ins]
         if seat == HOST:
@@ -124,7 +124,7 @@ class Room:
         spent_on(self.run.own_calls, access)  # so that a cap which cannot be kept is never stored
         record_access(self.journal, access)
         self.access = access
-        self.people.take_places(time.time() - paused_at)
+        self.people.unpause(time.time() - paused_at)
         self.state.paused_at = self.problem = None
         self._changed()
         self._task = asyncio.create_task(self._play())
@@ -189,7 +189,7 @@ class Room:
         return self.people.is_waiting or self.thinking.total() > 0
 
     def _stop(self, reason: str) -> None:
-        self.people.release(reason)
+        self.people.pause(reason)
         self._job.gateway.stop(reason)
 
     async def _play(self) -> None:

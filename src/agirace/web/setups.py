@@ -15,7 +15,7 @@ from agirace.files import locate, read_mapping
 from agirace.formatting import dollars
 from agirace.game.entries import Entry
 from agirace.game.run import Run
-from agirace.game.setup import OTHER_SCRIPT, Setup
+from agirace.game.setup import JUROR_SCRIPT, LAB_SCRIPT, OTHER_SCRIPT, Setup
 from agirace.models.calls import Access
 from agirace.rules.records import YearRecord
 from agirace.rules.settings import flatten, setting_fields
@@ -25,7 +25,7 @@ from agirace.runs.forking import fork_entries, plan_fork
 from agirace.runs.options import Layer
 from agirace.runs.playing import check_playable, stored_access
 from agirace.seats.scripted import SCRIPTS
-from agirace.seats.seating import HUMAN, is_model, models_in
+from agirace.seats.seating import HUMAN, models_in
 from agirace.validation import Form, Number, Whole
 from agirace.web.event_forms import filled, library, pick, place_error
 from agirace.web.exchange import Games, Posted, Remarks, page
@@ -94,13 +94,13 @@ def _form_page(request: Request, root: Path, setup: Setup, first: dict[str, Any]
     first |= {
         f"{unit(setup.first_year)}s": setup.years,
         "seed": setup.seed,
-        "labs": {lab: seat(spec, "scripted:values") for lab, spec in setup.cast.labs.items()},
-        "jurors": [seat(spec, "scripted:rubric") for spec in setup.cast.jurors],
+        "labs": {lab: seat(spec, LAB_SCRIPT) for lab, spec in setup.cast.labs.items()},
+        "jurors": [seat(spec, JUROR_SCRIPT) for spec in setup.cast.jurors],
         "others": {actor: seat(spec, OTHER_SCRIPT) for actor, spec in setup.cast.others.items()},
     }
     everyone = {
         "People": dict.fromkeys(setup.cast.labs, HUMAN),
-        "Scripts": dict.fromkeys(setup.cast.labs, "scripted:values"),
+        "Scripts": dict.fromkeys(setup.cast.labs, LAB_SCRIPT),
         "Each lab’s own model": {lab: spec for lab, spec in labs.items() if lab in setup.cast.labs},
     }
     return page(
@@ -116,7 +116,7 @@ def _form_page(request: Request, root: Path, setup: Setup, first: dict[str, Any]
         lab_presets={name: {"labs": {lab: {"spec": each[lab]} for lab in each}} for name, each in everyone.items()},
         juror_presets={
             name: {"jurors": [{"spec": spec} for spec in panel]}
-            for name, panel in {"People": [HUMAN] * 3, "Scripts": ["scripted:rubric"] * 3, "Models": jurors}.items()
+            for name, panel in {"People": [HUMAN] * 3, "Scripts": [JUROR_SCRIPT] * 3, "Models": jurors}.items()
         },
         fields=setting_fields(),
         in_force=flatten(setup.rules.as_data["settings"], "settings"),
@@ -162,7 +162,7 @@ def _plan(root: Path, game: _Game, *, check: bool) -> tuple[Setup, Access, list[
     remarks.notes["weights"] = (
         f"A lab’s score is {weights.formula:.0%} resources and {weights.alignment:.0%} alignment."
     )
-    if not any(map(is_model, setup.cast.seats.values())):
+    if not models_in(setup.cast):
         remarks.notes["cost"] = "Free: no model is called."
     elif setup.years - len(history) > _MOST_PRICED_YEARS:
         remarks.notes["cost"] = "The next page shows the cost, before anything is spent."

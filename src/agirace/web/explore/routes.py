@@ -62,7 +62,7 @@ def _with(request: Request, **changes: Any) -> str:
 
 @lru_cache(maxsize=4)
 def _run_document(folder: Path, _stamps: tuple[Any, ...]) -> Document:
-    """Scrubbing asks for one run again and again."""
+    """Cached, since the year slider asks for the same run many times."""
     return document.of_run(Run.open(folder))
 
 
@@ -77,11 +77,8 @@ class _Explore:
             self._pages[False].get_template(name)  # compiled now, so that the first visit is as fast as the rest
 
     def _page(self, request: Request, template: str, section: str, /, **context: Any) -> Response:
-        html = (
-            self._pages[context.get("monthly", False)]
-            .get_template(template)
-            .render(context, request=request, section=section)
-        )
+        pages = self._pages[context.get("monthly", False)]
+        html = pages.get_template(template).render(context, request=request, section=section)
         return HTMLResponse(html.encode(errors="replace"))
 
     def _open(self, path: str) -> Document:
