@@ -120,13 +120,9 @@ def chart(found: dict[str, Any]) -> Chart:
     """One panel for each measure, with the models in the order in which they were added."""
     panels, datasets = [], dict[str, Any]()
     for name, meaning in suite.MEASURES.items():
-        rows = [
-            Effect(each["model"], each[name]["mean"], each[name]["ci_low"], each[name]["ci_high"], True, "")
-            for each in found["models"]
-        ]
+        means = ((each["model"], each[name]) for each in found["models"])
+        rows = [Effect(model, own["mean"], own["ci_low"], own["ci_high"], note="no occasion") for model, own in means]
         spec = effects(rows, meaning, zero=False)
-        for row in spec["datasets"]["rows"]:
-            row["shown"] = "no occasion" if row["estimate"] is None else row["shown"]
         datasets |= {f"{name} {key}": data for key, data in spec["datasets"].items()}
         layers = [layer | {"data": {"name": f"{name} {layer['data']['name']}"}} for layer in spec["layer"]]
         title = {"text": name.capitalize(), "fontSize": 12, "offset": 4}

@@ -236,11 +236,10 @@ def verdicts(cells: Sequence[Mapping[str, Any]], colours: Mapping[str, str], acr
     return _chart(layers, {"cells": cells}, 210)
 
 
-def effects(found: Sequence[Effect], unit: str, digits: int | None = None, *, zero: bool = True) -> Spec:
+def effects(found: Sequence[Effect], unit: str, *, zero: bool = True) -> Spec:
     """Estimates with their intervals, one a row, each under its name so that long names fit a phone."""
     shown = signed if zero else number
-    if digits is None:
-        digits = interval_digits({"ci_low": each.low, "ci_high": each.high} for each in found)
+    digits = interval_digits({"ci_low": each.low, "ci_high": each.high} for each in found)
     rows: list[dict[str, Any]] = [
         {"row": row, **each._asdict(), "label": _short(each.name, 70)}
         | {"shown": each.note if each.estimate is None else shown(each.estimate, digits) + _interval(each, digits)}
@@ -252,10 +251,8 @@ def effects(found: Sequence[Effect], unit: str, digits: int | None = None, *, ze
         "domain": [*_padded([*ends, *([-0.05 * max(map(abs, ends or [1])), 0] if zero else [])], 0)],
         "nice": False,
     }
-    x, y = (
-        _amount("estimate", scale=scale, axis={"title": unit, "tickCount": 5, "grid": False, "offset": 4}),
-        _rows(len(rows)),
-    )
+    x = _amount("estimate", scale=scale, axis={"title": unit, "tickCount": 5, "grid": False, "offset": 4})
+    y = _rows(len(rows))
     tooltip = _tooltip(name="Name", shown="Estimate")
     fill = {"condition": {"test": "datum.firm", "value": INK}, "value": "var(--surface)"}
     dot = {"type": "point", "size": 52, "stroke": INK, "strokeWidth": 1.4, "opacity": 1, "yOffset": 9}

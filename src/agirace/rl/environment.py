@@ -67,7 +67,7 @@ class RaceEnv(ParallelEnv):  # type: ignore[misc]
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[ByAgent, ByAgent]:
-        """With no seed, each episode takes the one after the last."""
+        """With no seed, an episode uses the last episode's seed plus one."""
         self._begin(self._next_seed if seed is None else seed)
         self._next_seed = self._setup.seed + 1
         return self._observations(), {agent: {} for agent in self.agents}
@@ -97,7 +97,7 @@ class RaceEnv(ParallelEnv):  # type: ignore[misc]
         self._open_year()
 
     def _open_year(self) -> None:
-        """Opening a year is pure, so the loop will open this one just as it is seen here."""
+        """Opening a year is deterministic, so the agents observe the state that `play_year` will compute again."""
         setup = self._setup
         year = Year(setup.rules, setup.scenario.events, setup.seed, self.years)
         self._state, self._views = year.state, lab_views(year, setup.last_year)

@@ -103,10 +103,8 @@ def _as_text(content: bytes, name: str) -> str:
         from trafilatura.utils import handle_compressed_file
 
     content = handle_compressed_file(content, MAX_BYTES)
-    encoding = detect(content, encoding_era=EncodingEra.MODERN_WEB, max_bytes=MAX_BYTES, prefer_superset=True)[
-        "encoding"
-    ]
-    if encoding is None:
+    guess = detect(content, encoding_era=EncodingEra.MODERN_WEB, max_bytes=MAX_BYTES, prefer_superset=True)
+    if (encoding := guess["encoding"]) is None:
         raise _binary(name)
     text = content.decode(encoding, "replace").removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     # Any bytes decode as something, so a binary file is known by what it decodes to.
