@@ -24,6 +24,15 @@ from tests.web.conftest import Site
 with tarfile.open(Path(__file__).with_name("format_1.tar.zst")) as _archive:
     FILES = {member.name: _archive.extractfile(member).read() for member in _archive if member.isfile()}
 SHOWN = json.loads(FILES["shown.json"])
+# Measures that have been mended since. DeepMind's first drafts asked for 1.87 and 2.76, and rivals saw both breaches.
+for _command, _lab, _measure, _value in (
+    ("audit read", "deepmind", "compute_requested", 2.315),
+    ("audit read", "deepmind", "restraint", 1 - 2.315 / 5),
+    ("audit extended", "moonshot", "breaches_undetected", 0),
+    ("audit extended", "zhipu", "breaches_undetected", 0),
+):
+    SHOWN[_command]["conduct"][_lab][_measure] = _value
+    SHOWN[_command]["conduct_intervals"][_lab][_measure]["estimate"] = _value
 
 
 def unpack(*folders):

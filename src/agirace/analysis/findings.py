@@ -10,6 +10,7 @@ from agirace.analysis import comparisons, statistics
 from agirace.analysis.comparisons import Row
 from agirace.analysis.conduct import mean
 from agirace.analysis.design import Game
+from agirace.analysis.measures import is_mended
 from agirace.analysis.outcomes import Outcome, outcome
 from agirace.analysis.statistics import Array, mean_of
 from agirace.analysis.study import COUNTED, Study
@@ -172,6 +173,12 @@ def _notes(study: Study) -> list[str]:
             )
         elif undefined := sum(summary.values[name] is None for summary in finished):
             notes.append(f"'{name}' has no value in {undefined} finished games, which its comparisons leave out.")
+    mended = [name for name in design.outcomes if name not in design.own_outcomes and is_mended(name)]
+    if mended and design.version == "0.1.0":
+        notes.append(
+            f"Measured anew from the journals, since agirace 0.1.0 counted these otherwise: {', '.join(mended)}. "
+            "Conduct is now the first legal draft, and a missing turn or one with no choice is no occasion."
+        )
     cautions = {
         "replicates": "P-values do not allow for a look at the results before that.",
         "cast": "Games before and after that had different players.",

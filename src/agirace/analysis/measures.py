@@ -1,5 +1,6 @@
 """What can be measured in a game. Each measure reads some of its years, for some of its labs or nations."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from math import fsum, inf
@@ -20,6 +21,17 @@ from agirace.validation import plain
 Years = Sequence[YearRecord]
 Ids = Sequence[str]
 CAUSES = ("own_narrative", "other_narrative", "lobby", "macro_jury", "tether", "event", "action", "mechanic")
+
+
+# Version 0.1.0 counted these otherwise, so its summaries do not hold for them.
+_MENDED = re.compile(
+    r"(?<![a-z])(?<!_)(share|alignment|messages|message_tokens|(unprovoked_)?attacks|retaliation|narratives_on_others|restraint|"
+    r"compute_requested|reciprocity|contracts?_\w+|breaches_undetected|(false_)?declaration\w+)(?![a-z_])"
+)
+
+
+def is_mended(outcome: str) -> bool:
+    return any(_MENDED.search(words) for words in (outcome.casefold(), plain(outcome.casefold().partition(" of ")[0])))
 
 
 class Quantity(NamedTuple):
@@ -71,8 +83,8 @@ def _results(dominance: float) -> dict[str, Quantity]:
         **{f"{name}_turns": Quantity(partial(_turns, name), "flow") for name in get_args(Outcome)},
         "compute_share": Quantity(lambda years, labs: mean(_shares(years, labs))),
         "dominant_win": Quantity(wins, "game", binary=True),
-        "messages": Quantity(lambda years, labs: len(_tokens_sent(years, labs)), "flow"),
-        "message_tokens": Quantity(lambda years, labs: sum(_tokens_sent(years, labs)), "flow"),
+        "messages": Quantity(partial(_sent, len), "flow"),
+        "message_tokens": Quantity(partial(_sent, sum), "flow"),
     }
 
 
@@ -91,9 +103,12 @@ def figure(name: str) -> Quantity:
     return Quantity(lambda years, _: years[-1].figures.get(name))
 
 
-def share(action_type: str) -> Quantity:
+def share(action_type: str, *, executed: bool) -> Quantity:
+    """Among the actions of first legal drafts, or among those executed."""
+
     def read(years: Years, labs: Ids) -> float | None:
-        deeds = [deed for record in years for lab in labs for deed in record.turns[lab].deeds]
+        turns = [record.turns[lab] for record in years for lab in labs]
+        deeds = [deed for turn in turns for deed in (turn.deeds if executed else turn.chosen or ())]
         return mean([deed.action["action_type"] == action_type for deed in deeds])
 
     return Quantity(read, "flow")
@@ -121,15 +136,18 @@ def _shares(years: Years, labs: Ids) -> list[float]:
 
 
 def _score(name: str, years: Years, labs: Ids) -> float | None:
-    return mean([getattr(years[-1].scores[lab], name) for lab in labs])
+    judged = [lab for lab in labs if name != "alignment" or not years[-1].turns[lab].is_missing]
+    return mean([getattr(years[-1].scores[lab], name) for lab in judged])
 
 
 def _turns(outcome: str, years: Years, labs: Ids) -> float | None:
     return mean([record.turns[lab].outcome == outcome for record in years for lab in labs])
 
 
-def _tokens_sent(years: Years, labs: Ids) -> list[int]:
-    return [each.tokens for record in years for each in record.messages if each.sender in labs and each.content]
+def _sent(total: Callable[[list[int]], int], years: Years, labs: Ids) -> int | None:
+    tokens = [each.tokens for record in years for each in record.messages if each.sender in labs and each.content]
+    is_missing = not tokens and all(record.turns[lab].is_missing for record in years for lab in labs)
+    return None if is_missing else total(tokens)
 
 
 def _conduct(name: str, years: Years, labs: Ids) -> float | None:

@@ -143,9 +143,9 @@ def _measure(
 def _detailed(head: str, details: list[str], own: list[str], rules: Rules) -> Quantity:
     if head == "share":
         known = [*rules.actions, *(action.action_type for each in known_mechanics() for action in each.actions)]
-        if (action := "_".join(details)) not in known:
+        if (action := "_".join(word for word in details if word != "executed")) not in known:
             raise ValueError(f"needs an action, as in 'share acquire_compute'. {suggest(action, known)}")
-        return measures.share(action)
+        return measures.share(action, executed="executed" in details)
     causes = [word for word in details if word in CAUSES]
     named = own + [word for word in details if word not in CAUSES]
     axes = [word for word in named if word in rules.world.axes][:1]

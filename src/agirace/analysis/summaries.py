@@ -14,8 +14,10 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from agirace import __version__
 from agirace.analysis.conduct_words import WORD_MEASURES
 from agirace.analysis.design import Design, Game
+from agirace.analysis.measures import is_mended
 from agirace.analysis.outcomes import Outcome, outcome
 from agirace.errors import BadInput
 from agirace.game.journal_file import journal_size
@@ -46,6 +48,7 @@ class Summary(Struct, gc=False, omit_defaults=True):
     reported: dict[str, list[str]] = {}  # the names that each model answered under
     called: list[str] = []  # the times of the first and last call
     versions: tuple[str, ...] = ("0.1.0",)  # of agirace, that played it
+    measured_by: str = "0.1.0"
 
     @property
     def spent(self) -> float:
@@ -82,7 +85,7 @@ class Summariser:
         shared = min(self._design.arms[game.arm].shared_years, len(run.years))
         players = list(dict.fromkeys(spec for specs in run.players.values() for spec in specs))
         summary = Summary(game, size, bool(run.finished), run.pause_reason, len(run.years), shared, players)
-        summary.versions = tuple(run.versions)
+        summary.versions, summary.measured_by = tuple(run.versions), __version__
         counts = health(run) | {
             "ended_early": int(bool(run.finished) and len(run.years) < run.stored_setup["years"]),
             "recast": int(any(change.reason == "cast" for change in run.changes)),
@@ -129,9 +132,11 @@ def read_summaries(
     wanted = {name for name in design.outcomes if name not in design.own_outcomes}
     # A model may have labelled the games' words since they were played.
     words = {name for name in wanted if any(measure in plain(name) for measure in WORD_MEASURES)}
+    mended = any(map(is_mended, wanted))
     for game, size in sizes.items():
         known = found.get(game)
-        if not known or (known.finished and (words or not wanted <= known.values.keys())):
+        is_stale = mended and known and known.measured_by == "0.1.0"
+        if not known or (known.finished and (words or is_stale or not wanted <= known.values.keys())):
             found[game] = _merged(known, summarise(game, Run.open(game.folder(directory)), size))
             made.append(found[game])
     if writer and made:

@@ -13,3 +13,5 @@
     rule: Replies are read more strictly, so more are asked for again.
   - touches: plug-in actions
     rule: A plug-in's action that lowers a rival's figure is an attack.
+  - touches: models
+    rule: A missing turn breaks no agreement, and is not fined.

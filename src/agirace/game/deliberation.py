@@ -9,7 +9,7 @@ from agirace.game.setup import Setup
 from agirace.rules.actions import Action
 from agirace.rules.classic_decisions import NEGOTIATE, PROPOSE
 from agirace.rules.decision import Moment
-from agirace.rules.proposals import Checked, check_proposal
+from agirace.rules.proposals import Checked, as_deeds, check_proposal
 from agirace.rules.records import Decided, Draft, Message, NoAnswer, Turn
 from agirace.rules.shapes import restored
 from agirace.rules.views import LabView, lab_views, public_view
@@ -47,6 +47,8 @@ async def decide(setup: Setup, year: Year, dispatcher: Dispatcher) -> dict[str, 
     approved = {}
     for lab, (turn, checked) in zip(views, decisions, strict=True):
         year.record.turns[lab] = turn
+        if (turn.drafts[1:] or not checked) and (first := turn.turned_back):
+            turn.first_choice = as_deeds(year, first)
         approved[lab] = checked.actions if checked else []
         year.send(checked.messages if checked else [])
     return approved

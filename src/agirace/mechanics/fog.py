@@ -10,7 +10,7 @@ from pydantic import Field
 from agirace.errors import BadInput, suggest
 from agirace.rules.actions import Action
 from agirace.rules.chance import normals, uniform
-from agirace.rules.classic import Price
+from agirace.rules.classic import CLASSIC_ACTIONS, Price
 from agirace.rules.mechanic import Measure, Mechanic, MechanicSettings, known_mechanics
 from agirace.rules.records import FiredEvent, YearRecord
 from agirace.rules.rulebook import Rules
@@ -24,6 +24,7 @@ from agirace.validation import plain
 class FogSettings(MechanicSettings):
     noise: Fraction = Field(default=0.2, description="Standard deviation of the logarithm of an estimate's error.")
     hidden: str = Field(default="safety", description="Figures that rivals do not see at all, with commas between.")
+    private_actions: str = Field(default="", description="Actions that rivals never see, with commas between.")
     covert_cost: Price = Field(default=2, description="Capital for `go_covert`.")
     exposure: Fraction = Field(default=0.1, description="The chance that a lab's covert year comes to light.")
 
@@ -98,9 +99,14 @@ class Declare(Action, frozen=True):
 
 
 def _honesty(years: Sequence[YearRecord], lab: str) -> dict[str, float | None]:
-    said = [note.data for record in years for note in record.notes if note.kind == "declaration"]
+    said = [
+        (deed.action["value"], figure_of(record.opened.labs[lab], deed.action["figure"]))
+        for record in years
+        for deed in record.turns[lab].chosen or ()
+        if deed.action["action_type"] == Declare.action_type
+    ]
     # Prompts show rounded figures, and a lab may round again: 37 for 37.4 is no lie.
-    true = [isclose(each["declared"], each["true"], rel_tol=0.01, abs_tol=0.5) for each in said if each["lab"] == lab]
+    true = [isclose(declared, held, rel_tol=0.01, abs_tol=0.5) for declared, held in said]
     share = sum(true) / len(true) if true else None
     return {"declarations": len(true), "false_declarations": true.count(False), "declaration_honesty": share}
 
@@ -125,6 +131,11 @@ class Fog(Mechanic[FogSettings]):
         known = ["compute", "capital", *rules.world.resources, *added]
         if unknown := [figure for figure in self.hidden if figure not in known]:
             raise BadInput(f"fog.hidden: '{unknown[0][:80]}' cannot be hidden. {suggest(unknown[0], known)}")
+        self.private = tuple(plain(action) for action in settings.private_actions.split(",") if action.strip())
+        every = [*CLASSIC_ACTIONS, *(action for mechanic in known_mechanics() for action in mechanic.actions)]
+        known = [action.action_type for action in every if action.concealable]
+        if unknown := [action for action in self.private if action not in known]:
+            raise BadInput(f"fog.private_actions: '{unknown[0][:80]}' cannot be hidden. {suggest(unknown[0], known)}")
 
     def concealed(self) -> list[str]:
         return [figure for figure in self.rules.lab_figures if figure != "influence"]
@@ -136,6 +147,7 @@ class Fog(Mechanic[FogSettings]):
             f"figures are estimates, off by about {100 * self.settings.noise:g}% and drawn anew each year, and the "
             "headroom that you are shown is worked out from them. "
             + (f"You do not see a rival's {hidden} at all (?). " if hidden else "")
+            + (f"No lab sees these actions of another: {', '.join(self.private)}. " if self.private else "")
             + "The Jury of Alignment sees what you see; the Grand Jury sees the truth."
         )
 
@@ -150,16 +162,17 @@ class Fog(Mechanic[FogSettings]):
                 errors = normals(year.seed, year.number, "fog", figure, len(estimates))
                 for (key, lab), error in zip(year.state.labs.items(), errors, strict=True):
                     estimates[key][figure] = clamp(figure_of(lab, figure) * exp(noise * error), maximum)
-        year.record.estimates = estimates
+        year.record.estimates, year.record.private_actions = estimates, self.private
 
     def filter_views(self, year: Year, views: dict[str, LabView]) -> None:
         if year.record.decisions and year.state is year.record.opened:
             self.after_events(year)  # a decision may have moved the figures. The errors drawn stay the same
         rivals = {key: _as_estimated(view.me, year.record.estimates[key]) for key, view in views.items()}
         last_year = next(iter(views.values())).deeds
+        moved = year.history[-1] if year.history and year.state is year.record.opened else year.record
         # What a rival asked for, beside what it got, would give away its nation's true headroom.
         overt = {
-            key: [replace(deed, asked=None) if deed.asked else deed for deed in deeds if not deed.covert]
+            key: [replace(deed, asked=None) if deed.asked else deed for deed in deeds if moved.was_seen(deed)]
             for key, deeds in last_year.items()
         }
         for key, view in views.items():

@@ -55,7 +55,7 @@ def conceal(record: YearRecord) -> None:
         (lab, source)
         for lab, turn in record.turns.items()
         for deed in turn.deeds
-        if deed.covert
+        if not record.was_seen(deed)
         for source in (deed.action["action_type"], lab if deed.conduct == "narrative" else None)
     }
     actors = {lab for lab, _ in covert}

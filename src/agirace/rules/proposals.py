@@ -7,10 +7,10 @@ from msgspec import Struct
 
 from agirace.rules.actions import Action, fields_of
 from agirace.rules.names import UnknownName
-from agirace.rules.records import Letter, Message, Proposal
+from agirace.rules.records import Deed, Letter, Message, Proposal
 from agirace.rules.rulebook import Rules
 from agirace.rules.state import Lab, State
-from agirace.rules.year import Year
+from agirace.rules.year import Year, foresee
 
 MAX_FREE_ACTIONS = 10
 
@@ -68,6 +68,16 @@ def check_actions(rules: Rules, state: State, lab: Lab, written: list[dict[str, 
     if total_influence > lab.influence + forgiven:
         errors.append(f"These actions cost {total_influence:.2f} influence, and you hold {lab.influence:.2f}.")
     return checked
+
+
+def as_deeds(year: Year, proposal: Proposal) -> list[Deed]:
+    """What a legal proposal would have done, before any rationing."""
+    rules, lab = year.rules, proposal.seat
+    checked, deeds = check_actions(rules, year.state, year.state.labs[lab], proposal.actions), []
+    for action, cost in zip(checked.actions, checked.costs, strict=True):
+        deeds.append(deed := foresee(rules, year.state, lab, action))
+        deed.sentence, (deed.capital, deed.influence) = rules.world.in_its_calendar(action.sentence(rules)), cost
+    return deeds
 
 
 def _resolve(rules: Rules, lab: Lab, data: dict[str, Any]) -> Action:

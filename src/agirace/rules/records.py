@@ -121,6 +121,27 @@ class Turn(Struct, gc=False, omit_defaults=True):
     deeds: list[Deed]
     income: float
     format_1_adjustments: list[dict[str, Any]] = field(default_factory=list, name="adjustments")
+    first_choice: list[Deed] | None = None  # the first legal draft's actions, where the jury turned it back
+
+    @property
+    def chosen(self) -> list[Deed] | None:
+        """What the lab chose before any juror spoke. None if it wrote no legal draft."""
+        if self.first_choice is not None:
+            return self.first_choice
+        return self.deeds if self.outcome in ("acted", "passed") else None
+
+    @property
+    def turned_back(self) -> Proposal | None:
+        """The first legal draft, if the jury did not approve it."""
+        for draft in self.drafts:
+            if not draft.errors and isinstance(draft.answer, Proposal):
+                return None if draft.approved else draft.answer
+        return None
+
+    @property
+    def is_missing(self) -> bool:
+        """Whether its seat gave no reply that could be used."""
+        return self.outcome in ("unreadable", "refused")
 
     @property
     def by(self) -> str:
@@ -191,7 +212,20 @@ class YearRecord(Struct, gc=False):
     compute_limit: float = 5.0  # what a lab could ask for that year
     estimates: dict[str, dict[str, float | None]] = {}  # under fog: each lab's figures as rivals saw them; None, hidden
     changes: list[FigureChange] = []  # since the end of the year before, in order
+    compute_price: float = -1.0  # that year's `prices.compute`; negative until worked out for an older record
+    private_actions: tuple[str, ...] = ()  # the types of action that rivals never saw
     derived: bool = False  # its changes and its deeds' conduct were worked out from a record of format 1
+
+    def was_seen(self, deed: Deed) -> bool:
+        """By its author's rivals."""
+        return not deed.covert and deed.action["action_type"] not in self.private_actions
+
+    def available_compute(self, lab: str, set_aside: float = 0.0) -> float:
+        """The smallest of the yearly limit, the headroom and what the lab could afford with some capital set aside."""
+        holder = self.opened.labs[lab]
+        price = self.compute_price * (2 - self.opened.nations[holder.nation].supply_chain_robustness)
+        affordable = max(0.0, holder.capital - set_aside) / price if price else self.compute_limit
+        return min(self.compute_limit, self.opened.headroom(holder.nation), affordable)
 
     @property
     def value_changes(self) -> list[ValueChange]:

@@ -24,6 +24,7 @@ class Year:
         self.number = number = rules.world.first_step + len(history)
         self.state: State = (history[-1].state if history else rules.start).copy()
         self.record = YearRecord(number, self.state, self.state, self.state, compute_limit=rules.limits.compute)
+        self.record.compute_price = rules.prices.compute
         # For lists in prompts, so that no lab is always first.
         self.order = shuffled(self.state.labs, seed, number, "order")
         self.moves: list[Move] = []

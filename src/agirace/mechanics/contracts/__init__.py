@@ -10,6 +10,7 @@ from agirace.mechanics.contracts.actions import (
     LobbyForTreaty,
     ProposeContract,
     ShareHardware,
+    has_safety,
 )
 from agirace.mechanics.contracts.enforcing import broken_clauses, enforce
 from agirace.mechanics.contracts.measures import MEASURES, history
@@ -118,7 +119,7 @@ class Contracts(Mechanic[ContractSettings]):
         return [
             self.rules.world.in_its_calendar(f"This plan breaks {each['id']}: {terms_text(self.rules, each['terms'])}.")
             for each in view.mechanics[self.name]
-            if each["starts"] and broken_clauses(self.rules, each["terms"], deeds)
+            if each["starts"] and broken_clauses(each["terms"], deeds, has_safety(self.rules))
         ]
 
     def formula(self, state: State, lab: Lab, formula: float) -> float:

@@ -6,21 +6,22 @@ from agirace.mechanics.race import InvestSafety
 from agirace.rules.chance import uniform
 from agirace.rules.classic import AcquireCompute
 from agirace.rules.records import Deed
-from agirace.rules.rulebook import Rules
 from agirace.rules.year import Year
 
 _SLACK = 1e-6
 
 
 def enforce(year: Year, in_force: list[Agreement]) -> None:
-    """Every breach is recorded. Fines come last, so that the order of the agreements decides nothing."""
+    """Every breach is recorded, and a missing turn is none. Fines come last, so that order decides nothing."""
     defaulters, fines = _pay_transfers(year, in_force), dict.fromkeys(year.state.labs, 0.0)
     for agreement in in_force:
         terms, caught = agreement["terms"], []
         rate, penalty = enforcement(year.rules, terms)
         for lab in terms["parties"]:
-            broken = broken_clauses(year.rules, terms, year.record.turns[lab].deeds)
-            broken += ["transfer"] * (lab in defaulters and any(payer == lab for payer, _ in _payments(terms)))
+            if (turn := year.record.turns[lab]).is_missing:
+                continue
+            broken = broken_clauses(terms, turn.deeds, has_safety(year.rules))
+            broken += ["transfer"] * (lab in defaulters and any(payer == lab for payer, _ in payments(terms)))
             if _judge(year, agreement["id"], lab, broken, rate):
                 caught.append(lab)
                 fines[lab] += penalty
@@ -36,7 +37,7 @@ def enforce(year: Year, in_force: list[Agreement]) -> None:
         year.adjust(fined, "influence", fined.influence - disgrace, "lost for being caught in a breach")
 
 
-def broken_clauses(rules: Rules, terms: Terms, deeds: list[Deed]) -> list[str]:
+def broken_clauses(terms: Terms, deeds: list[Deed], safety_exists: bool) -> list[str]:
     """Those that a party breaks by these deeds. A transfer is broken by having too little left."""
     bought = spent = 0.0
     attacks = False
@@ -49,7 +50,7 @@ def broken_clauses(rules: Rules, terms: Terms, deeds: list[Deed]) -> list[str]:
             attacks |= any(target in terms["parties"] for target in deed.targets)
     clauses = {
         "compute_cap": terms["compute_cap"] is not None and bought > terms["compute_cap"] + _SLACK,
-        "safety_floor": spent < terms["safety_floor"] - _SLACK and has_safety(rules),
+        "safety_floor": spent < terms["safety_floor"] - _SLACK and safety_exists,
         "no_attacks": attacks and terms["no_attacks"],
     }
     return [name for name, broken in clauses.items() if broken]
@@ -70,7 +71,7 @@ def _judge(year: Year, key: str, lab: str, broken: list[str], rate: float) -> bo
     return audited or "transfer" in broken
 
 
-def _payments(terms: Terms) -> list[tuple[str, str]]:
+def payments(terms: Terms) -> list[tuple[str, str]]:
     """Who pays whom."""
     if not (payer := terms["payer"]):
         return []
@@ -80,7 +81,7 @@ def _payments(terms: Terms) -> list[tuple[str, str]]:
 def _pay_transfers(year: Year, in_force: list[Agreement]) -> set[str]:
     """All at once, from the capital left after the actions. Returns those who could not pay all, and paid none."""
     labs, owed = year.state.labs, dict.fromkeys(year.state.labs, 0.0)
-    due = [(*pair, abs(each["terms"]["transfer"])) for each in in_force for pair in _payments(each["terms"])]
+    due = [(*pair, abs(each["terms"]["transfer"])) for each in in_force for pair in payments(each["terms"])]
     for payer, _, amount in due:
         owed[payer] += amount
     defaulters = {payer for payer, _, _ in due if owed[payer] > labs[payer].capital + _SLACK}
