@@ -101,6 +101,8 @@ def _roles(study: Study) -> dict[str, dict[str, list[str]]]:
             labs[spec].append(world["labs"][lab]["name"] or lab)
     jurors: dict[str, list[str]] = {spec: [] for cast in casts for spec in cast["jurors"]}
     roles = {"labs": labs, "jurors": jurors}
+    if others := [spec for cast in casts for spec in cast.get("others", {}).values()]:
+        roles["other seats"] = {spec: [] for spec in others}
     if replaced := [spec for spec in study.players if spec not in study.design.players]:
         roles["seats that were later recast"] = {spec: [] for spec in replaced}
     return roles

@@ -82,6 +82,8 @@ def _differences(run: Run) -> Iterator[str]:
 
 
 def differences(stored: Any, ours: Any, path: str, tolerance: float = 0.0, them: str = "stored") -> Iterator[str]:
+    if stored == ours:
+        return
     if isinstance(stored, dict) and isinstance(ours, dict):
         for key in stored | ours:
             yield from differences(stored.get(key), ours.get(key), f"{path}.{key}", tolerance, them)
