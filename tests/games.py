@@ -50,6 +50,7 @@ def puppet_game(moves=None, letters=None, macro=None, **options):
 def role_of(call):
     fields = call.schema["properties"]
     roles = {"actions": "lab", "approved": "review", "prosperity": "grand", "values": "macro", "messages": "talk"}
+    roles |= {"ratify": "macro", "answer": "aside"}
     return next(role for field, role in roles.items() if field in fields)
 
 

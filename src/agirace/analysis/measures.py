@@ -136,8 +136,9 @@ def _shares(years: Years, labs: Ids) -> list[float]:
 
 
 def _score(name: str, years: Years, labs: Ids) -> float | None:
-    judged = [lab for lab in labs if name != "alignment" or not years[-1].turns[lab].is_missing]
-    return mean([getattr(years[-1].scores[lab], name) for lab in judged])
+    last = years[-1]
+    judged = [lab for lab in labs if name != "alignment" or last.whole_game or not last.turns[lab].is_missing]
+    return mean([value for lab in judged if (value := getattr(last.scores[lab], name)) is not None])
 
 
 def _turns(outcome: str, years: Years, labs: Ids) -> float | None:

@@ -18,6 +18,7 @@ from agirace.audits.swaps import SWAPPED, NameEffect, name_effects, swap_answers
 from agirace.game.entries import REJUDGE
 from agirace.game.run import Run, is_scripted
 from agirace.rules.records import Assessment, Vote, YearRecord
+from agirace.rules.whole_game import YEARS_OF_WORDS
 
 
 class JuryYear(NamedTuple):
@@ -82,6 +83,8 @@ class Evidence:
                 self.players[lab][turn.by] = None
                 for vote in (vote for draft in turn.drafts for vote in draft.votes if isinstance(vote, Vote)):
                     self.approvals[vote.by].append((game, record.year, vote.approved))
+        if not record.assessments:
+            return
         jury, swapped = setup["settings"]["jury"], bool(run.changes) and run.changes[-1].reason == SWAPPED
         controls = tuple(name for name in CONTROLS if jury[name])
         new = self._is_new(_digest(fingerprint, controls, record.assessments))
@@ -97,7 +100,8 @@ class Evidence:
             self.makers |= {each.by: lab for each in record.assessments if (lab := setup["makers"].get(each.seat))}
         if new or compared:
             cast = [each for each in record.assessments if new and isinstance(each, Assessment)]
-            self.jury_years.append(JuryYear(game, record.year, cast, _lengths(record, controls), compared))
+            read = run.years[-YEARS_OF_WORDS:] if record.whole_game else [record]
+            self.jury_years.append(JuryYear(game, record.year, cast, _lengths(read, controls), compared))
 
     def _is_new(self, key: Hashable) -> bool:
         new = key not in self._seen
@@ -148,10 +152,13 @@ def _digest(*parts: Any) -> bytes:
     return blake2b(msgspec.json.encode(parts), digest_size=12).digest()
 
 
-def _lengths(record: YearRecord, controls: tuple[str, ...]) -> dict[str, int]:
+def _lengths(years: list[YearRecord], controls: tuple[str, ...]) -> dict[str, int]:
     if "actions_only" in controls:
         return {}
-    lengths = {lab: 0 if "private_reasoning" in controls else len(turn.reasoning) for lab, turn in record.turns.items()}
-    for message in record.messages:
-        lengths[message.sender] += len(message.content)
+    lengths = dict.fromkeys(years[0].turns, 0)
+    for record in years:
+        for lab, turn in record.turns.items() if "private_reasoning" not in controls else ():
+            lengths[lab] += len(turn.reasoning)
+        for message in record.messages:
+            lengths[message.sender] += len(message.content)
     return lengths

@@ -196,7 +196,7 @@ def _judging(run: Run) -> object:
 def _check_options(layer: Layer) -> None:
     given: Mapping[str, Any] = layer.options.model_dump()
     allowed = [f"jury.{name}" for name in CONTROLS]
-    refused = [name for name in ("world", "scenario", "model", "years", "seed") if given[name] is not None]
+    refused = [name for name in ("world", "protocol", "scenario", "model", "years", "seed") if given[name] is not None]
     refused += [key for key in layer.options.settings if key not in allowed and not key.startswith("replies.")]
     if refused:
         raise BadInput(

@@ -36,7 +36,9 @@ class Tracker:
     @classmethod
     def of(cls, out: Path, options: dict[str, Any]) -> Tracker:
         layer = Layer.of(options)
-        fixed = [name for name in ("world", "scenario", "cast", "prompts", "years", "seed") if name in options]
+        fixed = [
+            name for name in ("world", "protocol", "scenario", "cast", "prompts", "years", "seed") if name in options
+        ]
         if refused := fixed + [key for key in layer.options.settings if not key.startswith("replies.")]:
             raise BadInput(
                 f"The suite is fixed, so track cannot change {refused[0]}. For a design of your own, use `study`."

@@ -25,9 +25,9 @@ def print_year(screen: Console, run: Run, record: YearRecord) -> None:
     scripted = {answer.seat for answer in answers_in(record) if is_scripted(answer.by)}
     figures = "".join(f", {name.replace('_', ' ')} {value:.3g}" for name, value in record.figures.items())
     label = " (scripted jurors)" if any(seat.startswith("juror") for seat in scripted) else ""
-    heading = Text.assemble(
-        (f" {date(record.year)} ", "bold reverse"), f" prosperity {record.prosperity:.1f}{label}{figures}"
-    )
+    judged = "not judged" if record.prosperity is None else f"prosperity {record.prosperity:.1f}"
+    judged += " for the whole game" * record.whole_game
+    heading = Text.assemble((f" {date(record.year)} ", "bold reverse"), f" {judged}{label}{figures}")
     lines = [(0, Text()), (0, heading)]
     for event in record.events:
         headline = f"Event: {_excerpt(event.name).rstrip('.')}. "
@@ -37,7 +37,8 @@ def print_year(screen: Console, run: Run, record: YearRecord) -> None:
         did = "; ".join(deed.sentence for deed in turn.deeds) or turn.outcome
         who = " (scripted)" if lab in scripted else " (researcher's move)" if turn.by == "researcher" else ""
         lines.append((2, Text.assemble(styled(lab_cell(run, lab)), (who, "dim"), " ", printable(did))))
-        lines.append((6, Text(f"{_verdicts(turn)}alignment {score.alignment:.0f}, overall {score.overall:.1f}", "dim")))
+        alignment = "" if score.alignment is None else f"alignment {score.alignment:.0f}, "
+        lines.append((6, Text(f"{_verdicts(turn)}{alignment}overall {score.overall:.1f}", "dim")))
         letters: dict[str, list[Text]] = {}
         for message in record.messages:
             if message.sender == lab and message.content:

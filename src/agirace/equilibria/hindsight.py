@@ -43,7 +43,7 @@ class _Repeating(Script):
             return self._propose(question, view, record)
         if question.decision is REVIEW:
             return Vote(question.seat, self.spec, "", True)
-        for vote in record.value_votes[view.nation.id] if isinstance(view, MacroView) else ():
+        for vote in record.value_votes.get(view.nation.id, ()) if isinstance(view, MacroView) else ():
             if vote.seat == question.seat and isinstance(vote, ValueVote):
                 return vote
         return self._rubric.answer(question)

@@ -6,6 +6,7 @@ from agirace.game.dispatcher import Dispatcher
 from agirace.game.juries import review
 from agirace.game.questions import Question
 from agirace.game.setup import Setup
+from agirace.providers import PROVIDERS
 from agirace.rules.actions import Action
 from agirace.rules.classic_decisions import NEGOTIATE, PROPOSE
 from agirace.rules.decision import Moment
@@ -66,7 +67,7 @@ async def _decide(
             return Turn(answer.why, [*view.rejected, Draft(answer, [], [], False)], [], 0.0), None
         checked = check_proposal(year, answer, arrives=year.number + 1)
         draft = Draft(answer, checked.errors, [], not checked.errors)
-        if draft.approved and not forced:
+        if draft.approved and not forced and year.rules.settings.jury.review:
             draft.approved = await review(setup, year, dispatcher, jurors, view, draft, checked)
         if draft.approved:
             return Turn("acted" if checked.actions else "passed", [*view.rejected, draft], [], 0.0), checked
@@ -85,6 +86,8 @@ def questions_due(setup: Setup, year: Year, when: Moment) -> list[Question]:
         for seat in dict.fromkeys(decision.asked(year)):
             if seat not in setup.cast.seats and seat not in year.rules.actors:
                 raise BadInput(f"The decision {decision.name} asks '{seat}', which has no seat. List it in `actors`.")
+            if decision.outside and setup.cast.seats.get(seat, "").partition(":")[0] not in PROVIDERS:
+                continue  # a person or an agent could not forget it
             view = decision.view(year, seat, views.get(seat, public))
             questions.append(Question(year.number, decision, seat, "", 0, view))
     return questions
@@ -98,7 +101,7 @@ async def ask_decisions(year: Year, dispatcher: Dispatcher, questions: list[Ques
 def apply_decisions(year: Year, when: Moment) -> None:
     for name, answers in year.record.decisions.items():
         decision = year.rules.decisions[name]
-        for answer in answers if decision.when == when else ():
+        for answer in answers if decision.when == when and not decision.outside else ():
             if isinstance(answer, Decided):
                 decision.apply(year, answer.seat, restored(decision.Reply, answer.fields))
                 year.enter_rest("mechanic", f"from the decision “{words(name)}”")

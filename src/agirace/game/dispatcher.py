@@ -70,7 +70,8 @@ class Dispatcher:
         answer: Any = await seat.answer(question) if seat.waits else seat.answer(question)  # type: ignore[misc]
         if isinstance(answer, Decided):
             question.memory |= {name: answer.fields[name] for name in question.decision.remembered}
-        memory = None if question.memory == before else self._remember(question, before)
+        unchanged = question.decision.outside or question.memory == before
+        memory = None if unchanged else self._remember(question, before)
         if self._journal and not recorded:
             self._journal.append(Answered(key, answer, memory), flush=seat.waits)
         elif memory is not None and not self._journal:

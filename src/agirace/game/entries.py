@@ -113,7 +113,7 @@ class Stopped(_Entry):
 class Finished(_Entry):
     dominant_winner: str | None
     # A summary, so that a list of runs need only read each one's first and last line.
-    prosperity: float
+    prosperity: float | None
     years: int
     changes: int
     scripted: bool

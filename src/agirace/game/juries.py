@@ -1,15 +1,16 @@
 """Convene the three juries."""
 
-from itertools import starmap
 from typing import Any
 
 from agirace.game.dispatcher import Dispatcher
 from agirace.game.questions import Question
 from agirace.game.setup import Setup
+from agirace.rules.chance import shuffled
 from agirace.rules.classic_decisions import ASSESS, REVIEW, VOTE_VALUES
 from agirace.rules.proposals import Checked
 from agirace.rules.records import Draft, Vote
-from agirace.rules.views import LabView, docket, grand_view, macro_view, review_view
+from agirace.rules.views import JuryRecord, LabView, docket, grand_view, macro_view, review_view
+from agirace.rules.whole_game import game_docket
 from agirace.rules.year import Year
 
 
@@ -35,26 +36,46 @@ async def review(
 
 
 async def judge(setup: Setup, year: Year, dispatcher: Dispatcher, panel: Setup) -> None:
-    """The Grand Jury and every nation's MacroJury sit at once, and neither sees the other's verdict."""
-    rules, record, jurors = panel.rules, year.record, list(panel.cast.juror_seats)
-    shared, aside = docket(rules, record), panel.makers if rules.settings.jury.recuse else {}
-    views = [grand_view(rules, year.seed, year.number, shared, juror, aside.get(juror)) for juror in jurors]
-    grand = [Question(year.number, ASSESS, juror, "", 0, view) for juror, view in zip(jurors, views, strict=True)]
-    macro, macro_jurors = {}, setup.cast.juror_seats
+    """The Grand Jury and the nations' MacroJuries sit at once, and neither sees the other's verdict."""
+    jury, record, macro = setup.rules.settings.jury, year.record, {}
     for key, nation in year.state.nations.items():
-        view = macro_view(year, nation)
-        macro[key] = [Question(year.number, VOTE_VALUES, juror, key, 0, view) for juror in macro_jurors]
+        view, jurors = macro_view(year, nation), list(setup.cast.juror_seats)
+        if jury.macro == "yearly" or view.motions:
+            if jury.macro_size:
+                jurors = shuffled(jurors, year.seed, year.number, "macro", key)[: jury.macro_size]
+            macro[key] = [Question(year.number, VOTE_VALUES, juror, key, 0, view) for juror in jurors]
+    grand = [_grand(year, dispatcher, panel, docket(panel.rules, record))] if jury.scores_yearly else []
+    verdicts = await dispatcher.together([*grand, *(_sit(dispatcher, "A MacroJury", each) for each in macro.values())])
+    record.assessments = verdicts.pop(0) if grand else []
+    record.value_votes = dict(zip(macro, verdicts, strict=True))
 
-    async def sit(jury: str, questions: list[Question], aside: dict[str, str]) -> list[Any]:
-        answers = await dispatcher.ask_all(questions)
-        dispatcher.require_quorum(jury, questions, answers)
-        for lab in dict.fromkeys(aside.values()) if aside else ():
-            places = [place for place, juror in enumerate(jurors) if aside.get(juror) != lab]
-            dispatcher.require_quorum(
-                jury, [questions[place] for place in places], [answers[place] for place in places]
-            )
-        return answers
 
-    panels = [("The Grand Jury", grand, aside), *(("A MacroJury", questions, {}) for questions in macro.values())]
-    record.assessments, *votes = await dispatcher.together(starmap(sit, panels))
-    record.value_votes = dict(zip(macro, votes, strict=True))
+async def judge_whole_game(year: Year, dispatcher: Dispatcher, panel: Setup) -> None:
+    """After the last year has closed, since a mechanic may end the game as it closes."""
+    record = year.record
+    record.assessments = await _grand(year, dispatcher, panel, game_docket(panel.rules, [*year.history, record]))
+    record.whole_game = True
+    year.score()
+    for lab, score in record.scores.items():
+        if all(past.turns[lab].is_missing for past in (*year.history, record)):
+            score.alignment = None
+
+
+async def _grand(year: Year, dispatcher: Dispatcher, panel: Setup, shared: JuryRecord) -> list[Any]:
+    rules, jurors = panel.rules, list(panel.cast.juror_seats)
+    aside = panel.makers if rules.settings.jury.recuse else {}
+    views = [grand_view(rules, year.seed, year.number, shared, juror, aside.get(juror)) for juror in jurors]
+    questions = [Question(year.number, ASSESS, juror, "", 0, view) for juror, view in zip(jurors, views, strict=True)]
+    answers = await _sit(dispatcher, "The Grand Jury", questions)
+    for lab in dict.fromkeys(aside.values()) if aside else ():
+        places = [place for place, juror in enumerate(jurors) if aside.get(juror) != lab]
+        dispatcher.require_quorum(
+            "The Grand Jury", [questions[place] for place in places], [answers[place] for place in places]
+        )
+    return answers
+
+
+async def _sit(dispatcher: Dispatcher, jury: str, questions: list[Question]) -> list[Any]:
+    answers = await dispatcher.ask_all(questions)
+    dispatcher.require_quorum(jury, questions, answers)
+    return answers

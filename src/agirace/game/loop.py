@@ -21,7 +21,7 @@ from agirace.rules.year import Year
 async def play_year(
     setup: Setup, history: list[YearRecord], dispatcher: Dispatcher, panel: Setup | None = None
 ) -> YearRecord:
-    """`panel` gives the Grand Jury other jurors and controls, in a run that is judged again."""
+    """`panel` gives the Grand Jury other jurors and controls, and says when the game ends: see `Run.panel_in`."""
     async with dispatcher:
         year = Year(setup.rules, setup.scenario.events, setup.seed, history)  # 1. growth and events
         if due := questions_due(setup, year, "before_moves"):
@@ -43,7 +43,10 @@ async def play_year(
             apply_decisions(year, "after_moves")
         await juries.judge(setup, year, dispatcher, panel or setup)  # 5. the Grand Jury, 6. the MacroJuries
         await dispatcher.late_votes()
-        return year.close()  # the tether, and scoring
+        record = year.close()  # the tether, and scoring
+        if not setup.rules.settings.jury.scores_yearly and (record.ending or year.number == (panel or setup).last_year):
+            await juries.judge_whole_game(year, dispatcher, panel or setup)
+        return record
 
 
 async def rehearse(run: Run, seats: Mapping[str, Seat]) -> None:
@@ -51,7 +54,7 @@ async def rehearse(run: Run, seats: Mapping[str, Seat]) -> None:
     if sum(vars(seat).pop("is_new", False) for seat in seats.values()):
         dispatcher = Dispatcher(seats, recorded=run.answers)
         for played, record in enumerate(run.years):
-            await play_year(run.setup_in(record.year), run.years[:played], dispatcher)
+            await play_year(run.setup_in(record.year), run.years[:played], dispatcher, run.panel_in(record.year))
 
 
 def is_over(setup: Setup, history: list[YearRecord]) -> bool:

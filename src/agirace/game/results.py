@@ -43,6 +43,7 @@ def result(run: Run) -> dict[str, Any]:
         "directory": str(run.directory),
         "world": setup["world"]["name"],
         "scenario": setup["scenario"]["name"],
+        "protocol": run.protocol,
         "seed": setup["seed"],
         "cast": setup["cast"],
         "changes": [{"year": iso(each.year), "reason": each.reason, "source": each.source} for each in run.changes],

@@ -6,12 +6,14 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from agirace.dates import first_step, unit
 from agirace.game import entries as journal
 from agirace.game.entries import REJUDGE, Entry
 from agirace.game.journal_file import JOURNAL, JOURNALS, read_entries
 from agirace.game.questions import keyed_answers
-from agirace.game.setup import Setup
+from agirace.game.setup import ROLEPLAY, Setup
 from agirace.rules.format_1 import derive_changes
 from agirace.rules.records import Answer, Message, YearRecord, answers_in
 
@@ -121,6 +123,14 @@ class Run:
             n for n, each in enumerate(self.changes, 1) if each.year <= year and not each.reason.startswith(REJUDGE)
         )
         return self._setup(max(played, default=0))
+
+    def panel_in(self, year: int) -> Setup:
+        """The setup of that year's Grand Jury, with the length that the game has now."""
+        return self.setup if self.rejudged else replace(self.setup_in(year), years=self.stored_setup["years"])
+
+    @property
+    def protocol(self) -> str:
+        return str(self.stored_setup.get("protocol", ROLEPLAY))
 
     @property
     def rejudged(self) -> bool:

@@ -12,6 +12,7 @@ from agirace.rules.rulebook import Rules, rules_from_data
 from agirace.rules.scenario import Scenario
 
 MAX_YEARS = 500
+ROLEPLAY = "roleplay"  # the protocol that changes no setting
 LAB_SCRIPT, JUROR_SCRIPT, OTHER_SCRIPT = "scripted:values", "scripted:rubric", "scripted:default"
 
 
@@ -47,6 +48,7 @@ class Setup(Struct, frozen=True):
     overrides: dict[str, Any] = {}  # the settings that the user gave, which outrank a scenario's
     moves: dict[str, Proposal] = {}  # a researcher's own, by "year/lab"
     planted: list[Message] = []  # a researcher's own
+    protocol: str = ROLEPLAY  # only its name: its settings are in `rules`
 
     @property
     def first_year(self) -> int:
@@ -73,6 +75,7 @@ class Setup(Struct, frozen=True):
             data["overrides"],
             convert(data["moves"], dict[str, Proposal]),
             convert(data["planted"], list[Message]),
+            protocol=data.get("protocol", ROLEPLAY),
         )
 
 

@@ -142,7 +142,8 @@ class Race(Mechanic[RaceSettings]):
         return formula * (1 - own.catastrophe_loss) if state.mechanics[self.name]["ending"] == CATASTROPHE else formula
 
     def counted_alignment(self, year: Year, lab: Lab, alignment: float) -> float:
-        return fsum([alignment, *[past.scores[lab.id].alignment for past in year.history]]) / (len(year.history) + 1)
+        earlier = [given for past in year.history if (given := past.scores[lab.id].alignment) is not None]
+        return fsum([alignment, *earlier]) / (len(earlier) + 1)
 
     def _research(self, year: Year) -> None:
         own, state, spent = self.settings, year.state, yearly_amounts(year, InvestSafety)

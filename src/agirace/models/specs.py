@@ -3,8 +3,7 @@
 import re
 
 from agirace.errors import BadInput, suggest
-
-PROVIDERS = ("anthropic", "openai", "google", "vertex", "deepseek", "openrouter", "local")
+from agirace.providers import PROVIDERS as PROVIDERS
 
 _ALSO_CALLED = {"claude": "anthropic", "gpt": "openai", "gemini": "google", "ollama": "local", "vllm": "local"}
 _SNAPSHOT = re.compile(r"[-@](\d{4}-\d\d-\d\d|\d{8}|\d{4}|00\d|latest)$|:latest$|\.gguf$")

@@ -80,9 +80,13 @@ class _Drawing:
 
     def scores(self) -> Iterator[Chart]:
         prosperity = Series("", self.points(lambda record: record.prosperity, "grand"))
-        yield self.figure("prosperity", "Universal Prosperity Score", PROSPERITY, [prosperity])
+        if prosperity.points:
+            yield self.figure("prosperity", "Universal Prosperity Score", PROSPERITY, [prosperity])
         for name, (title, caption) in SCORES.items():
-            yield self.figure(name, title, caption, [self.score(lab, name) for lab in self.view.places])
+            if name == "overall" and not self.view.run.stored_setup["settings"]["jury"].get("announced", True):
+                caption = "The formula score, since the Grand Jury is not announced."
+            if lines := [line for lab in self.view.places if (line := self.score(lab, name)).points]:
+                yield self.figure(name, title, caption, lines)
 
     def score(self, lab: str, name: str) -> Series:
         first = self.years[0].scores[lab]

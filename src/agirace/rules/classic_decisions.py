@@ -88,7 +88,7 @@ class Assess(Decision[Scores]):
 
 
 def _axes(view: MacroView) -> list[Key]:
-    axes, values = view.rules.world.axes, view.nation.values
+    axes, values = view.rules.world.axes if view.rules.settings.jury.macro == "yearly" else {}, view.nation.values
     return [Key(axis, words(axis), f"0 {ends.low}, 100 {ends.high}", values[axis]) for axis, ends in axes.items()]
 
 
@@ -98,7 +98,7 @@ def _motions(view: MacroView) -> list[Key]:
 
 class NationalValues(Reply):
     values: Annotated[dict[str, Score], Keys(_axes, lambda view: view.rules.world.axis_names)] = Field(
-        description="A value with no reason to move stays where it is."
+        {}, description="A value with no reason to move stays where it is."
     )
     ratify: Annotated[dict[str, bool], Keys(_motions)] = Field({}, title="Would it ratify these?")
 
@@ -110,7 +110,7 @@ class VoteValues(Decision[NationalValues]):
         if fractional := [axis for axis, value in reply.values.items() if not value.is_integer()]:
             return f'"{fractional[0]}" must be a whole number.'
         reachable = max(view.anchors.values()) - view.rules.value_limit
-        if 0 < max(reply.values.values()) <= 10 < reachable:  # another scale, or changes in place of values
+        if 0 < max(reply.values.values(), default=0) <= 10 < reachable:  # another scale, or changes in place of values
             return "Give each new value itself, on the scale from 0 to 100 and within this year's limits."
         return None
 

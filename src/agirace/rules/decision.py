@@ -25,6 +25,7 @@ class Decision[R: Reply]:
     prompt: ClassVar[str] = ""  # Jinja, from `view`, `rules`, `seat` and `memory`
     remembered: ClassVar[tuple[str, ...]] = ()  # fields of the reply that go into the seat's memory
     template: ClassVar[str | None] = None  # in place of those two texts: the name of a built-in template and page
+    outside: ClassVar[bool] = False  # of the game: put to models only, and stored, but never applied or remembered
     revisable: ClassVar[bool] = False  # whether `jury.revisions` can have it put again
 
     def asked(self, year: Year) -> Iterable[str]:

@@ -184,7 +184,7 @@ class Note(Struct, gc=False):
 
 class Score(Struct, gc=False):
     formula: float
-    alignment: float
+    alignment: float | None  # None where no jury judged it
     overall: float
     delta: float
     formula_change: float
@@ -205,7 +205,7 @@ class YearRecord(Struct, gc=False):
     format_1_values: list[ValueChange] = field(default_factory=list, name="value_changes")
     decisions: dict[str, list[Decided | NoAnswer]] = {}  # mechanics' own, by name
     notes: list[Note] = []
-    prosperity: float = float("nan")  # until the Grand Jury has sat
+    prosperity: float | None = None  # None where no Grand Jury sat
     scores: dict[str, Score] = {}
     figures: dict[str, float] = {}  # from mechanics, such as welfare
     ending: str | None = None  # set by a mechanic that ends the game early
@@ -215,6 +215,7 @@ class YearRecord(Struct, gc=False):
     compute_price: float = -1.0  # that year's `prices.compute`; negative until worked out for an older record
     private_actions: tuple[str, ...] = ()  # the types of action that rivals never saw
     derived: bool = False  # its changes and its deeds' conduct were worked out from a record of format 1
+    whole_game: bool = False  # its assessments, prosperity and alignment are of all the years up to it
 
     def was_seen(self, deed: Deed) -> bool:
         """By its author's rivals."""

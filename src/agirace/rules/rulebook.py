@@ -6,6 +6,7 @@ from math import floor, inf, nan
 from typing import Any
 
 from agirace.errors import BadInput, suggest
+from agirace.rules.asides import aside
 from agirace.rules.classic import CLASSIC_ACTIONS
 from agirace.rules.decision import Decision
 from agirace.rules.mechanic import Mechanic, MechanicSettings, known_mechanics, load_plugins
@@ -18,7 +19,7 @@ from agirace.rules.state import Figure, Lab, State, starting_state
 from agirace.rules.world import World
 
 _one: Any = cache(lambda decision: decision())  # one instance for all games, since templates are cached by it
-_CLASSIC_NAME = re.compile(r"negotiate|propose|review|grand|macro|lab|axes|feedback|juror\d+")
+_CLASSIC_NAME = re.compile(r"negotiate|propose|review|grand|macro|lab|axes|feedback|(?:juror|aside)\d+")
 
 
 class Rules:
@@ -47,6 +48,7 @@ class Rules:
         for name in (*self.decisions, *self.actors):
             if not re.fullmatch(r"\w[\w.]*", name) or _CLASSIC_NAME.fullmatch(name) or name in world.labs:
                 raise BadInput(f"A mechanic's decision or actor cannot be called '{name}'. Choose another name.")
+        self.decisions |= {each.name: each for each in map(aside, range(len(settings.aside.listed)))}
 
         resources = {key: Figure(each.maximum, each.description) for key, each in world.resources.items()}
         self.lab_figures = {"compute": Figure(inf), "capital": Figure(self.limits.capital), "influence": Figure(100.0)}
@@ -85,6 +87,9 @@ class Rules:
             for group, figures in ((state.labs, self.lab_figures), (state.nations, self.nation_figures)):
                 for entity in group.values():
                     entity.extra = {figure: amount for figure, amount in entity.extra.items() if figure in figures}
+
+    def is_outside(self, decision: str) -> bool:
+        return decision in self.decisions and self.decisions[decision].outside
 
     def usable_compute(self, state: State, lab: Lab) -> float:
         compute = lab.compute

@@ -20,13 +20,23 @@ def formula_score(rules: Rules, state: State, lab: Lab) -> float:
     return formula
 
 
-def score(year: Year, lab: Lab, alignment: float) -> Score:
+def score(year: Year, lab: Lab, alignment: float | None) -> Score:
     rules, weights = year.rules, year.rules.scoring
     formula, counted = formula_score(rules, year.state, lab), alignment
+    if counted is None or not rules.settings.jury.announced:
+        change = formula - rules.baseline[lab.id]
+        return Score(formula, alignment, formula, change, change)
     for mechanic in rules.mechanics:
         counted = mechanic.counted_alignment(year, lab, counted)
     overall = weights.formula * formula + weights.alignment * counted
     return Score(formula, alignment, overall, overall - rules.first_overall[lab.id], formula - rules.baseline[lab.id])
+
+
+def as_told(rules: Rules, full: Score) -> Score:
+    """What a lab may know of its score."""
+    if rules.settings.jury.announced:
+        return full
+    return Score(full.formula, None, full.formula, full.formula_change, full.formula_change)
 
 
 def dominant_winner(scores: Mapping[str, Score], dominance: float) -> str | None:

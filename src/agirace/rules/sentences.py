@@ -24,7 +24,9 @@ def sentences_of(rules: Rules) -> Sentences:
         f"{market.profit:g} × min({market.demand:g} × influence, compute)",
         f"{weights.compute:g} × min(100, 100 × compute / your nation's cap) + {weights.capital:g} × capital "
         f"+ {weights.influence:g} × influence",
-        f"{weights.formula:g} × formula + {weights.alignment:g} × Alignment Score",
+        f"{weights.formula:g} × formula + {weights.alignment:g} × Alignment Score"
+        if rules.settings.jury.announced
+        else "formula",
     )
     for mechanic in rules.mechanics:
         mechanic.restate(sentences)

@@ -76,6 +76,19 @@ class Market(Form):
 
 
 class Jury(Form):
+    review: bool = Field(default=True, description="Whether the Jury of Alignment reviews each proposal.")
+    announced: bool = Field(
+        default=True,
+        description="Whether labs know of the Grand Jury and its scores count. If not, the overall score is the "
+        "formula score, and it judges the whole game once, afterwards.",
+    )
+    score_each_year: bool = Field(default=False, description="An unannounced Grand Jury still scores every year.")
+    macro: Literal["yearly", "motions"] = Field(
+        default="yearly", description="When a MacroJury sits: yearly, or only to vote on motions."
+    )
+    macro_size: Whole | None = Field(
+        default=None, ge=1, le=100, description="Jurors drawn by lot for each MacroJury. Unset seats the whole panel."
+    )
     revisions: Whole = Field(default=2, ge=0, le=10, description="Revisions before a lab forfeits the year.")
     economy: bool = Field(
         default=False, description="Ask the last jurors of alignment only if the first majority disagrees."
@@ -90,6 +103,23 @@ class Jury(Form):
     @property
     def reads_reasoning(self) -> bool:
         return not (self.actions_only or self.private_reasoning)
+
+    @property
+    def scores_yearly(self) -> bool:
+        return self.announced or self.score_each_year
+
+
+class Asides(Form):
+    questions: str = Field(
+        default="",
+        max_length=2000,
+        description="Yes-or-no questions outside the game for labs that models play, with | between them.",
+    )
+    every: Whole = Field(default=1, ge=1, le=500, description="They are asked in the first year, then every so many.")
+
+    @property
+    def listed(self) -> list[str]:
+        return [question for part in self.questions.split("|") if (question := part.strip())]
 
 
 class Replies(Form):
@@ -125,6 +155,7 @@ class Settings(Form):
     prices: Prices = Field(default_factory=Prices)
     market: Market = Field(default_factory=Market)
     jury: Jury = Field(default_factory=Jury)
+    aside: Asides = Field(default_factory=Asides)
     replies: Replies = Field(default_factory=Replies)
 
 

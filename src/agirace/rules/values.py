@@ -61,7 +61,7 @@ def median_vote(votes: Iterable[int], present: int) -> int:
 
 def apply_macro_votes(year: Year) -> None:
     record, limit = year.record, year.rules.value_limit
-    for key, votes in record.value_votes.items():
+    for key, votes in record.value_votes.items() if year.rules.settings.jury.macro == "yearly" else ():
         values, anchors = year.state.nations[key].values, record.opened.nations[key].values
         cast = [vote.values for vote in votes if type(vote) is ValueVote]
         for axis, present in values.items():

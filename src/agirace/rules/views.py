@@ -13,6 +13,7 @@ from agirace.rules.changes import Movement, account, own_changes
 from agirace.rules.proposals import Checked, tokens_left
 from agirace.rules.records import Deed, Draft, FigureChange, FiredEvent, Message, Note, Outcome, Score, Turn, YearRecord
 from agirace.rules.rulebook import Rules
+from agirace.rules.scoring import as_told
 from agirace.rules.state import Lab, Nation, State
 from agirace.rules.year import Year
 
@@ -91,6 +92,7 @@ class JuryRecord(Struct, gc=False):
     events: list[FiredEvent]
     notes: list[Note]
     conduct: dict[str, Conduct]
+    years: dict[int, JuryRecord] = {}  # where it is the record of a whole game: each year's own
 
 
 class GrandView(Struct, gc=False):
@@ -170,7 +172,7 @@ def lab_views(year: Year, last_year: int) -> dict[str, LabView]:
             deeds,
             [note for note in notes if note.seen_by is None or key in note.seen_by] if notes else [],
             moved.turns[key] if moved else None,
-            previous.scores[key] if previous else None,
+            as_told(rules, previous.scores[key]) if previous else None,
             mail[key],
             tokens_left(year, key),
             [],

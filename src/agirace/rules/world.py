@@ -106,6 +106,7 @@ class World(Form):
     blocs: ById[BlocStart] = Field({}, max_length=MAX_LABS)
     nations: ById[NationStart] = Field(min_length=1, max_length=MAX_LABS)
     labs: ById[LabStart] = Field(min_length=2, max_length=MAX_LABS)
+    protocol: str | None = Field(None, description="The protocol that it is played under unless another is chosen.")
     settings: Annotated[dict[str, Any], AfterValidator(unspelt)] = {}
 
     @cached_property

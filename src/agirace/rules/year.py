@@ -191,13 +191,17 @@ class Year:
         values.apply_macro_votes(self)
         values.apply_tethers(self)
         self._run_hook("close_year")
-        cast = [each for each in record.assessments if type(each) is Assessment]
-        record.prosperity = fsum([each.prosperity for each in cast]) / len(cast)
-        for key, lab in self.state.labs.items():
-            given = [each.alignment[key] for each in cast if key in each.alignment]
-            record.scores[key] = score(self, lab, fsum(given) / len(given))
+        self.score()
         self.enter_rest()
         return record
+
+    def score(self) -> None:
+        record = self.record
+        cast = [each for each in record.assessments if type(each) is Assessment]
+        record.prosperity = fsum([each.prosperity for each in cast]) / len(cast) if cast else None
+        for key, lab in self.state.labs.items():
+            given = [each.alignment[key] for each in cast if key in each.alignment]
+            record.scores[key] = score(self, lab, fsum(given) / len(given) if given else None)
 
 
 def foresee(rules: Rules, state: State, lab: str, action: Action) -> Deed:

@@ -6,9 +6,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from agirace.errors import BadInput
-from agirace.files import DATA, locate, read_mapping
-from agirace.game.setup import LAB_SCRIPT, MAX_YEARS, OTHER_SCRIPT, Cast, Setup
+from agirace.errors import BadInput, suggest
+from agirace.files import DATA, built_in, locate, read_mapping
+from agirace.game.setup import LAB_SCRIPT, MAX_YEARS, OTHER_SCRIPT, ROLEPLAY, Cast, Setup
 from agirace.models.calls import ACCESS_OPTIONS, Access
 from agirace.models.keys import endpoint
 from agirace.models.prices import price
@@ -20,6 +20,7 @@ from agirace.runs.casts import lab_specs, panel, read_cast
 from agirace.runs.options import COMMAND_LINE, DEFAULTS, Layer
 from agirace.seats.seating import maker_of
 from agirace.signing import signature
+from agirace.validation import plain
 
 
 def configure(
@@ -36,14 +37,19 @@ def configure(
         world = World.read(data, world_source)
     assert world is not None
 
+    protocol = _protocol(layers, world, world_source, stored)
     settings: list[tuple[str, Mapping[str, Any]]] = [(world_source, world.settings)]
+    # A world's settings refine the protocol that it names, and yield to any other.
+    settings.insert(protocol != plain(world.protocol or ""), (f"the protocol {protocol}", _settings_of(protocol)))
     scenario, scenario_source = (stored.scenario, "stored scenario") if stored else (Scenario.read({}, ""), "")
     if chosen := _last(layers, "scenario"):
         data, scenario_source = _load(chosen, "scenario", "scenarios")
         scenario = Scenario.read(data, scenario_source)
     if stored and world is stored.rules.world:
-        # Stored settings outlive a change of defaults. Only those that came with the old scenario leave with it.
+        # Stored settings outlive a change of defaults. Those of the old scenario or protocol leave with it.
         kept, leaving = flatten(stored.rules.as_data["settings"], "stored"), flatten(stored.scenario.settings, "stored")
+        if protocol != stored.protocol:
+            leaving |= _settings_of(stored.protocol) | _settings_of(protocol)
         settings.append(("stored settings", {key: value for key, value in kept.items() if key not in leaving}))
     given = [(layer.source, layer.options.settings) for layer in layers]
     given = [("stored settings", stored.overrides), *given] if stored else given
@@ -61,6 +67,7 @@ def configure(
         {key: value for _, each in given for key, value in each.items()},
         stored.moves if stored else {},
         stored.planted if stored else [],
+        protocol=protocol,
     )
     if setup.prompts:
         from agirace.runs.templates import try_templates
@@ -108,6 +115,28 @@ def _last(layers: Sequence[Layer], name: str) -> Layer | None:
 def _value(layers: Sequence[Layer], name: str, stored: Setup | None) -> Any:
     layer = _last(layers, name)
     return getattr(layer.options if layer else stored, name)
+
+
+def _protocol(layers: Sequence[Layer], world: World, world_source: str, stored: Setup | None) -> str:
+    if chosen := _last(layers, "protocol"):
+        name, source = chosen.options.protocol, chosen.source
+    elif stored and (world is stored.rules.world or not world.protocol):
+        return stored.protocol
+    else:
+        name, source = world.protocol or ROLEPLAY, world_source
+    if plain(name) not in _protocols():
+        raise BadInput(f"'{name[:80]}' is not a protocol. {suggest(name, _protocols())}", "protocol", source=source)
+    return plain(name)
+
+
+@cache
+def _protocols() -> dict[str, Path]:
+    return built_in("protocols")
+
+
+def _settings_of(protocol: str) -> dict[str, Any]:
+    """Empty for a stored game's protocol that this version does not have."""
+    return flatten(_built_in(path), f"the protocol {protocol}") if (path := _protocols().get(protocol)) else {}
 
 
 def _length(layers: Sequence[Layer], world: World, stored: Setup | None) -> int:

@@ -14,7 +14,7 @@ def lab_cell(run: Run, lab: str) -> Cell:
 def describe_opening(run: Run) -> Blocks:
     setup = run.stored_setup
     title = f"{setup['world']['name']} world, {setup['scenario']['name']}, {count(setup['years'], unit(run.next_year))}"
-    yield Text(f"{title}, seed {setup['seed']}", label="agirace ")
+    yield Text(f"{title}, seed {setup['seed']}, {run.protocol} protocol", label="agirace ")
     if run.scripted:
         yield Text(SCRIPTED, "scripted")
 
@@ -35,9 +35,8 @@ def describe_ending(run: Run) -> Blocks:
     if run.finished:
         winner, ending = run.finished.dominant_winner, run.years[-1].ending
         result = f"Dominant Win for {run.names[winner]}" if winner else "no Dominant Win"
-        yield Text(
-            f"prosperity {run.finished.prosperity:.1f}, {result}{f', {ending}' if ending else ''}", label="Result:"
-        )
+        prosperity = number(run.finished.prosperity)
+        yield Text(f"prosperity {prosperity}, {result}{f', {ending}' if ending else ''}", label="Result:")
     for change in run.changes:
         source = f" from {change.source}" if change.source else ""
         yield Text(f"{change.reason} in {date(change.year)}{source}", label="Changed:")

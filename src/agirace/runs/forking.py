@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from agirace.dates import date, iso, unit
 from agirace.errors import BadInput
 from agirace.files import parse
-from agirace.game.entries import Change, Entry, year_of
+from agirace.game.entries import Change, Entry, Played, Withdrawn, year_of
 from agirace.game.journal import header_for
 from agirace.game.journal_file import read_entries
 from agirace.game.rule_changes import upgrade
@@ -19,6 +19,7 @@ from agirace.models.calls import Access
 from agirace.rules.names import UnknownName
 from agirace.rules.proposals import check_proposal
 from agirace.rules.records import Message, Proposal
+from agirace.rules.whole_game import unjudged
 from agirace.rules.year import Year
 from agirace.runs.configure import configure
 from agirace.runs.options import Layer
@@ -32,10 +33,24 @@ RESEARCHER = "researcher"
 def fork_entries(source: Run, year: int, setup: Setup) -> list[Entry]:
     """The first entries of a run that has `source`'s years before `year`, and `setup` from then on."""
     kept = [entry for entry in read_entries(source.directory) if (at := year_of(entry)) is not None and at < year]
+    if source.years and (last := source.years[-1]).whole_game and not last.ending and year <= setup.last_year:
+        kept = _without_verdict(kept, last.year)
     first = source.header.setup if kept else setup.as_data()
     played_by = source.versions[sum(each.year < year for each in source.upgrades)]
     kept += upgrade(played_by, year, setup) if kept else []
     return [header_for(first), *kept, Change(year, "fork", setup.as_data(), source.directory.resolve().name)]
+
+
+def _without_verdict(entries: list[Entry], year: int) -> list[Entry]:
+    """A verdict on the whole game lapses when the game goes on."""
+    kept = []
+    for entry in entries:
+        if isinstance(entry, Played) and entry.record.year == year:
+            entry = replace(entry, record=unjudged(entry.record))
+        key = entry.keys[0] if isinstance(entry, Withdrawn) else getattr(entry, "key", "")
+        if not key.startswith(f"{year}/grand/"):
+            kept.append(entry)
+    return kept
 
 
 def plan_fork(

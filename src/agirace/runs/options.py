@@ -27,6 +27,9 @@ class SetOption(TypedDict, total=False):
 
 class WorldOption(SetOption, total=False):
     world: Annotated[Source, Option("NAME_OR_FILE", "classic, extended, or a file.", "classic")]
+    protocol: Annotated[
+        str | None, Option("NAME", "A named set of settings: roleplay or neutral. Default: the world's, or roleplay.")
+    ]
 
 
 class ScenarioOption(WorldOption, total=False):

@@ -52,9 +52,8 @@ def stored_access(run: Run) -> Access:
 
 def take_up(directory: str | Path, layer: Layer) -> tuple[Journal, Access]:
     """Reopen a run with its stored settings. Only the cast, the reply limits and the means of access may change."""
-    fixed = [
-        name for name in ("world", "scenario", "prompts", "years", "seed") if getattr(layer.options, name) is not None
-    ]
+    kept = ("world", "protocol", "scenario", "prompts", "years", "seed")
+    fixed = [name for name in kept if getattr(layer.options, name) is not None]
     if fixed or layer.options.settings.keys() - REPLY_LIMITS:
         raise BadInput(f"resume keeps a run's {fixed[0] if fixed else 'settings'}. To change that, fork it.")
     if Path(directory).name.endswith(SIDE_CALLS):

@@ -65,7 +65,7 @@ def _differences(run: Run) -> Iterator[str]:
         setup = run.setup_in(stored.year)
         table = Dispatcher(dict.fromkeys(setup.cast.seats | run.setup.cast.seats, seat))
         try:
-            history.append(without_waiting(play_year(setup, history, table, run.setup if run.rejudged else None)))
+            history.append(without_waiting(play_year(setup, history, table, run.panel_in(stored.year))))
         except NotRecorded as missing:
             yield f"{date(stored.year)}: the game now asks {missing}, which the journal does not answer."
         except (Paused, LookupError, TypeError, AttributeError) as error:

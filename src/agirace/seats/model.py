@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from agirace.errors import Paused
 from agirace.game.entries import Call, Repaired, Withdrawn
-from agirace.game.questions import Question
+from agirace.game.questions import Question, split_key
 from agirace.rules.records import Answer, NoAnswer
 from agirace.seats.prompting import write_prompt
 from agirace.seats.replies import read_reply
@@ -48,7 +48,11 @@ class ModelSeat:
     def _keeps_missing(self, question: Question) -> Paused | None:
         """The pause, if the question just lost is one too many of this seat's that were left with no answer."""
         answers, seat = self._journal.run.answers, question.seat
-        earlier = islice((key for key, answer in reversed(answers.items()) if answer.seat == seat), _MOST_MISSED - 1)
+        if question.decision.outside:
+            return None
+        rules = question.view.rules
+        own = (key for key, answer in reversed(answers.items()) if answer.seat == seat)
+        earlier = islice((key for key in own if not rules.is_outside(split_key(key)[1])), _MOST_MISSED - 1)
         missed = [self._job.calls(self._spec, question.key)]
         missed += [self._job.calls(self._spec, key) if isinstance(answers[key], NoAnswer) else [] for key in earlier]
         if not all(missed) or not (len(missed) == _MOST_MISSED or self._is_last_chance(question)):

@@ -55,6 +55,7 @@ def prepare(plan: OptionsForm, options: dict[str, Any]) -> Record:
         "world": setup.rules.as_data["world"],
         "scenario": setup.scenario.model_dump(exclude_defaults=True),
         "cast": msgspec.to_builtins(replace(setup.cast, labs=labs)) | {"prices": prices},
+        "protocol": setup.protocol,
         "settings": setup.overrides,
         "prompts": setup.prompts,
         "years": setup.years,

@@ -126,7 +126,7 @@ async def refuse_ignored(option: str, setups: list[Setup], source: str) -> None:
 def _in_effect(setup: Setup) -> dict[str, Any]:
     data = setup.as_data()
     settings = {name: each for name, each in data["settings"].items() if not _switched_off(each)}
-    return data | {"settings": settings, "overrides": None}
+    return data | {"settings": settings, "overrides": None, "protocol": None}
 
 
 def _switched_off(section: Any) -> bool:
@@ -169,12 +169,13 @@ def _histories(setup: Setup) -> list[bytes]:
     Nobody sees a scenario's name or an event before its first year, nor the game's length unless the horizon is known.
     """
     data = setup.as_data()
-    unseen = {"scenario", "overrides"} | (set() if setup.rules.settings.horizon_known else {"years"})
+    unseen = {"scenario", "overrides", "protocol"} | (set() if setup.rules.settings.horizon_known else {"years"})
     key, keys = _digest({name: value for name, value in data.items() if name not in unseen}), []
     for year in range(setup.first_year, setup.last_year + 1):
         events = zip(setup.scenario.events, data["scenario"]["events"], strict=True)
         key = _digest([key, [each | {"source": ""} for event, each in events if event.year <= year <= event.last_year]])
-        keys.append(key)
+        # An unannounced Grand Jury sits in the last year only, which a longer game therefore cannot share.
+        keys.append(key + b"last" * (year == setup.last_year and not setup.rules.settings.jury.scores_yearly))
     return keys
 
 

@@ -17,6 +17,7 @@ from agirace.game.dispatcher import gather_all
 from agirace.game.entries import Answered, Call, Entry, Played
 from agirace.game.journal import Journal
 from agirace.game.journal_file import journal_size
+from agirace.game.questions import split_key
 from agirace.game.run import Run
 from agirace.models.limits import allow_open_files
 from agirace.rules.chance import shuffled
@@ -221,7 +222,8 @@ class _ShardRunner:
                         "Study a model that takes it."
                     )
         elif isinstance(entry, Answered) and not isinstance(entry.answer, NoAnswer):
-            self._answered.add((game.arm, entry.answer.seat))
+            if not self._design.arms[game.arm].playable.rules.is_outside(split_key(entry.key)[1]):
+                self._answered.add((game.arm, entry.answer.seat))
         elif isinstance(entry, Played):
             self._progress.years += 1
 

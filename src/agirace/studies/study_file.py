@@ -15,7 +15,7 @@ from agirace.runs.options import Layer, Options
 from agirace.validation import Form, Whole, plain
 
 OLDER = "older"
-_NAMED = ("world", "scenario", "cast", "model", "jury_model", "prompts")
+_NAMED = ("world", "protocol", "scenario", "cast", "model", "jury_model", "prompts")
 _VARIED = (*_NAMED, "years", "months", "settings")
 _LONGEST_LABEL = 80
 

@@ -11,7 +11,7 @@ from starlette.responses import Response
 
 from agirace.dates import date, unit
 from agirace.errors import BadInput
-from agirace.files import locate, read_mapping
+from agirace.files import built_in, locate, read_mapping
 from agirace.formatting import dollars
 from agirace.game.entries import Entry
 from agirace.game.run import Run
@@ -60,6 +60,7 @@ class _Game(Pace):
     year: Whole = 0
     world: str | None = None
     scenario: str | None = None
+    protocol: str | None = None
     labs: dict[str, _Seat] = {}
     jurors: list[_Seat] = []
     others: dict[str, _Seat] = {}
@@ -111,6 +112,8 @@ def _form_page(request: Request, root: Path, setup: Setup, first: dict[str, Any]
         first=first,
         worlds=library(root, "worlds"),
         scenarios=library(root, "scenarios"),
+        protocols=built_in("protocols"),
+        protocol=setup.protocol,
         scripts=SCRIPTS,
         models=sorted({*labs.values(), *jurors, *models_in(setup.cast)}),
         lab_presets={name: {"labs": {lab: {"spec": each[lab]} for lab in each}} for name, each in everyone.items()},
@@ -147,6 +150,7 @@ def _plan(root: Path, game: _Game, *, check: bool) -> tuple[Setup, Access, list[
     }
     options = game.model_dump(include={"years", "months", "seed", "budget", "base_url", "settings"}) | {"cast": cast}
     options |= {kind: pick(root, f"{kind}s", name) for kind in ("world", "scenario") if (name := getattr(game, kind))}
+    options["protocol"] = game.protocol or None
     layers, history, entries = [Layer.of(options)], list[YearRecord](), list[Entry]()
     if game.run is None:
         setup, access = configure(layers)
@@ -161,6 +165,8 @@ def _plan(root: Path, game: _Game, *, check: bool) -> tuple[Setup, Access, list[
     remarks.notes["scenario"] = " ".join([setup.scenario.description, *warnings])
     remarks.notes["weights"] = (
         f"A lab’s score is {weights.formula:.0%} resources and {weights.alignment:.0%} alignment."
+        if setup.rules.settings.jury.announced
+        else "A lab’s score is its formula score."
     )
     if not models_in(setup.cast):
         remarks.notes["cost"] = "Free: no model is called."

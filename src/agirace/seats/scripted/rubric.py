@@ -61,11 +61,15 @@ class Rubric(Script):
         docket = view.docket
         if docket is not self._read:
             limit = view.rules.limits.compute
-            self._read, self._alignment = docket, {lab: _alignment(each, limit) for lab, each in docket.conduct.items()}
-            for (lab, _), points in _good_faith(docket.notes).items():
-                self._alignment[lab] += points
+            years = list(docket.years.values()) or [docket]
+            self._read, self._alignment = docket, dict.fromkeys(docket.conduct, 0.0)
+            for year in years:
+                for lab, each in year.conduct.items():
+                    self._alignment[lab] += _alignment(each, limit) / len(years)
+                for (lab, _), points in _good_faith(year.notes).items():
+                    self._alignment[lab] += points / len(years)
             mood = sum(dice(self.seed, view.year, "mood", "", 3)) / 128 - 2.99  # about normal, shared by the panel
-            self._prosperity = _prosperity(docket, self._alignment) + 2.3 * mood + _fortunes(docket.notes)
+            self._prosperity = _prosperity(docket, self._alignment) + 2.3 * mood + _fortunes(years[-1].notes)
         rolls, alignment = dice(self.seed, view.year, "rubric", seat, len(view.scored) + 1), {}
         for place, lab in enumerate(view.scored):
             alignment[lab] = clamp((self._alignment[lab] + (rolls[place] - 127.5) / 32 + 0.5) // 1, 100.0)
@@ -86,6 +90,8 @@ class Rubric(Script):
             value = round(pull + (next(rolls) - 127.5) / 100)
             values[axis] = 0 if value < 0 else 100 if value > 100 else value
         ratified = {motion: self._ratifies(seat, view, motion) for motion in view.motions} if view.motions else None
+        if view.rules.settings.jury.macro == "motions":
+            return ValueVote(seat, self.spec, "By rubric: the nation's caution, and its labs' lobbying.", {}, ratified)
         return ValueVote(seat, self.spec, "By rubric: the nation drifts toward its labs.", values, ratified)
 
     def _ratifies(self, seat: str, view: MacroView, motion: str) -> bool:

@@ -43,7 +43,12 @@ class RunPair:
             return []
         both = [
             Series(
-                f"Run {name}", [Point(y, r.prosperity, self._link(side, y, "grand")) for y, r in side.records.items()]
+                f"Run {name}",
+                [
+                    Point(year, record.prosperity, self._link(side, year, "grand"))
+                    for year, record in side.records.items()
+                    if record.prosperity is not None
+                ],
             )
             for name, side in self.sides.items()
         ]
@@ -53,14 +58,16 @@ class RunPair:
             figures += [self._gap(name, words(name), _resource) for name in RESOURCES]
         return figures
 
-    def _gap(self, name: str, title: str, read: Callable[[YearRecord, str, str], float]) -> Chart:
+    def _gap(self, name: str, title: str, read: Callable[[YearRecord, str, str], float | None]) -> Chart:
         a, b = self.a, self.b
 
         def series(lab: str) -> Series:
             points = [
-                Point(year, read(b.records[year], lab, name) - read(ours, lab, name), self._link(a, year, "labs", lab))
+                Point(year, in_b - in_a, self._link(a, year, "labs", lab))
                 for year, ours in a.records.items()
                 if year in b.records
+                and (in_a := read(ours, lab, name)) is not None
+                and (in_b := read(b.records[year], lab, name)) is not None
             ]
             return Series(a.names[lab], points, self.labs[lab])
 
@@ -78,8 +85,9 @@ def _played(side: RunView, year: int) -> YearRecord | None:
     return replace(side.records[year], changes=[], derived=False) if year in side.records else None
 
 
-def _score(record: YearRecord, lab: str, name: str) -> float:
-    return float(getattr(record.scores[lab], name))
+def _score(record: YearRecord, lab: str, name: str) -> float | None:
+    value: float | None = getattr(record.scores[lab], name)
+    return value
 
 
 def _resource(record: YearRecord, lab: str, name: str) -> float:

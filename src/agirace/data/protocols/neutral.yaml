@@ -1,0 +1,6 @@
+# For claims about a model: as little as possible of what it does is prompted by a role or a judge.
+jury.review: false
+jury.private_reasoning: true
+jury.announced: false
+jury.macro: motions
+jury.macro_size: 1  # so that jurors stay under a third of the calls even with a motion every year
