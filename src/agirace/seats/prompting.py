@@ -153,9 +153,9 @@ def _limits_text(rules: Rules, action: str, limits: Limits) -> str:
 
 
 @lru_cache(maxsize=4096)
-def figure(value: float) -> str:
-    """Two decimals at most; a hidden figure, which is NaN, shows as a question mark."""
-    return f"{value:z.2f}".rstrip("0").rstrip(".").replace("nan", "?")
+def figure(value: float | None) -> str:
+    """Two decimals at most; a hidden figure, which is NaN, or a missing one shows as a question mark."""
+    return "?" if value is None else f"{value:z.2f}".rstrip("0").rstrip(".").replace("nan", "?")
 
 
 def quote(text: str) -> str:
