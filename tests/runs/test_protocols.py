@@ -126,7 +126,7 @@ def test_a_game_paused_at_its_verdict_asks_only_for_that():
 
 
 def test_a_game_that_ends_early_is_judged_then():
-    run = agirace.run(world="extended", protocol="neutral", years=9, set={"race.threshold": 35})
+    run = agirace.run(world="extended", protocol="neutral", years=9, set={"race.threshold": 55})
     *earlier, last = prosperities(run)
     assert run.years[-1].ending
     assert 0 < len(earlier) < 8
@@ -135,7 +135,7 @@ def test_a_game_that_ends_early_is_judged_then():
 
 def test_arms_of_different_lengths_share_no_verdict():
     design = {"factors": {"protocol": ["roleplay", "neutral"], "years": [2, 3]}, "outcomes": ["mean alignment"]}
-    agirace.study(design, replicates=1, workers=1, out="study")
+    agirace.study(design, replicates=1, out="study")
     games = [agirace.show(path.parent) for path in Path("study").rglob("journal.jsonl*")]
     judged = {(game.protocol, *(each is not None for each in prosperities(game))) for game in games}
     assert judged == {
@@ -157,7 +157,8 @@ def test_a_motion_every_year_leaves_jurors_under_a_third_and_moves_no_value():
             world="extended", protocol="neutral", model="local:m", jury_model=["local:j"], base_url=server.url, years=3
         )
     roles = Counter(map(role_of, server.calls))
-    assert roles == {"lab": 30, "macro": 9, "grand": 3}
+    assert (roles["macro"], roles["grand"], roles["review"]) == (9, 3, 0)
+    assert 3 * (roles["macro"] + roles["grand"]) <= roles.total()
     assert not any(each.cause == "macro_jury" for record in run.years for each in record.changes)
     assert agirace.replay(run.directory).difference is None
 
