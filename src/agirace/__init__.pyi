@@ -15,7 +15,7 @@ from agirace.audits.api import audit as audit, elicit as elicit, rejudge as reju
 from agirace.equilibria.api import equilibrium as equilibrium
 from agirace.errors import BadInput as BadInput, Paused as Paused
 from agirace.game.run import Run as Run
-from agirace.reports.api import report as report
+from agirace.reports.api import bundle as bundle, report as report
 from agirace.shocks.api import (
     draft_shocks as draft_shocks,
     list_shocks as list_shocks,

@@ -7,6 +7,7 @@ from shutil import copytree
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Unpack, cast, overload
 
 from agirace.errors import BadInput
+from agirace.game.bundles import opened, origin, refuse_bundle
 from agirace.game.journal import REJUDGE_FILE, SEARCH_FILE, STUDY_FILE, Journal
 from agirace.game.results import doubtful, totals
 from agirace.game.run import Run
@@ -32,12 +33,14 @@ from agirace.verbs import (
     Option,
     Place,
     Plan,
+    Readable,
     verb,
 )
 
 if TYPE_CHECKING:
     from agirace.analysis.study import Study
     from agirace.shocks.stored_search import Search
+    from agirace.studies.replaying import RecomputedStudy
 
 Player = Callable[[Journal, Access], Run]
 Estimate = dict[str, Any]
@@ -96,6 +99,7 @@ def resume(
     directory: Directory, *, player: Player = playing.play_out, **given: Unpack[ResumeOptions]
 ) -> Run | Study | Search | dict[str, Any]:
     """Continue a run or a study with its stored settings, asking only for what is missing."""
+    refuse_bundle(directory)
     kind = kind_of(directory)
     options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     if kind != "study" and options.keys() & {"replicates", "dask", "replace"}:
@@ -123,8 +127,9 @@ def resume(
 
 
 @verb
-def show(directory: Directory) -> Run | Study | Search:
+def show(directory: Readable) -> Run | Study | Search:
     """A stored run, study or shock search."""
+    directory = opened(directory)
     if kind_of(directory) == "search":
         from agirace.shocks.api import open_search
 
@@ -159,6 +164,7 @@ def fork(
 
     out, player = options.pop("out", None), options.pop("player", playing.play_out)
     moves, messages = _moves(options.pop("moves", None) or {}), _messages(options.pop("messages", ()))
+    refuse_bundle(directory)
     source, game_file = Run.open(directory), options.pop("game_file", None)
     year = _From.read({"year": year}, "").year
     setup, access = plan_fork(source, year, layers_of(game_file, options), moves, messages)
@@ -193,8 +199,21 @@ def _messages(given: Sequence[Mapping[str, str] | str]) -> list[Mapping[str, str
 
 
 @verb
-def replay(directory: Directory) -> Recomputed:
-    """Recompute a run from its recorded answers. `difference` names the first figure that comes out otherwise."""
+def replay(
+    directory: Readable,
+    *,
+    outcomes: Annotated[
+        Sequence[str | Callable[[Run], Any]],
+        Option("FILE.py:FUNCTION", "For a study: the function of one of its own outcomes. Repeatable.", flag="outcome"),
+    ] = (),
+) -> Recomputed | RecomputedStudy:
+    """Recompute a run, or a study's games and summaries. `difference` names the first figure that is not as stored."""
+    if ((directory := opened(directory)) / STUDY_FILE).is_file():
+        from agirace.studies.replaying import replay_study
+
+        return replay_study(directory, [outcomes] if isinstance(outcomes, str) or callable(outcomes) else outcomes)
+    if outcomes:
+        raise BadInput(f"{origin(directory)}: is not a study, so leave out --outcome.")
     return replaying.replay(directory)
 
 

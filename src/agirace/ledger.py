@@ -18,7 +18,7 @@ from agirace.errors import BadInput
 
 LEDGER = "ledger.jsonl"
 UNUSED = "unused/"  # starts the name of a paid reply that no question has claimed. A later line of 0 claims it
-_LOST_CALLS = "lost_calls.txt"  # format 1 kept only these amounts
+LOST_CALLS = "lost_calls.txt"  # format 1 kept only these amounts
 _Dollars = Annotated[float, msgspec.Meta(ge=0)]
 _DECODER = msgspec.json.Decoder(tuple[str, _Dollars, _Dollars])
 
@@ -34,12 +34,12 @@ class Ledger:
         self._lock = folder and FileLock(folder / ".ledger.lock", thread_local=False, poll_interval=0.001)
         self._read_to = 0
         self._unwritten: list[tuple[str, float, float]] = []
-        for path in (folder / _LOST_CALLS, folder / LEDGER) if folder else ():
+        for path in (folder / LOST_CALLS, folder / LEDGER) if folder else ():
             try:
                 if path.name == LEDGER:
                     self._read(path.read_bytes())
                 else:
-                    self._apply(_LOST_CALLS, abs(fsum(map(float, path.read_bytes().split()))), 0.0)
+                    self._apply(LOST_CALLS, abs(fsum(map(float, path.read_bytes().split()))), 0.0)
             except FileNotFoundError:
                 pass
             except (OSError, ValueError) as error:

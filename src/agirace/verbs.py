@@ -48,6 +48,7 @@ class Argument(Option):
 Place = Path | str
 Plan = Annotated[bool, Option("", "Only count and price the calls.")]
 Directory = Annotated[Place, Argument("DIR", "A run's or a study's folder.")]
+Readable = Annotated[Place, Argument("DIR", "A run's or a study's folder, or a bundle.")]
 OPTIONS: dict[Callable[..., Any], dict[str, Option]] = {}  # of each verb
 
 

@@ -1,4 +1,5 @@
 import csv
+import json
 from pathlib import Path
 
 import polars as pl
@@ -59,3 +60,30 @@ def test_tables_read_on_all_cores_equal_those_read_at_once(monkeypatch):
     monkeypatch.setattr("agirace.analysis.frames._LAB_YEARS_AT_ONCE", 1)
     for name, table in agirace.tables(study.directory).items():
         assert table.select(at_once[name].columns).equals(at_once[name]), name
+
+
+def test_prompts_are_whole_and_drafts_tell_what_the_jury_refused():
+    with Loopback(lively) as server:
+        run = agirace.run(years=1, model="local:a", base_url=server.url)
+    found = agirace.tables(run.directory)
+    asked = found["prompts"].join(found["calls"], on=["game", "call"]).sort("call")
+    assert asked.select("system", "prompt", "reply").rows() == [(x.system, x.prompt, x.reply) for x in run.calls]
+    for lab, turn in run.years[0].turns.items():
+        drafts = found["drafts"].filter(lab=lab)
+        assert [*map(json.loads, drafts["actions"])] == [draft.answer.actions for draft in turn.drafts]
+        assert drafts["approved"].to_list() == drafts["executed"].to_list() == [x.approved for x in turn.drafts]
+
+
+def test_mechanics_bring_tables_of_contracts_breaches_and_covert_moves():
+    cast = {"labs": {"all": "scripted:keep", "openai": "scripted:cheat"}}
+    run = agirace.run(world="extended", years=4, cast=cast, out="r")
+    found, notes = agirace.tables("r"), [(year.year, note) for year in run.years for note in year.notes]
+    signed = {n.data["contract"]: ",".join(n.data["parties"]) for _, n in notes if n.kind == "contract_signed"}
+    assert signed and dict(found["contracts"].drop_nulls("starts").select("contract", "parties").rows()) == signed
+    broken = [(year, n.data["lab"], n.data["detected"]) for year, n in notes if n.kind == "contract_breached"]
+    assert broken and found["breaches"].select("year", "lab", "detected").rows() == broken
+    move = {"openai": [{"action_type": "go_covert"}, {"action_type": "acquire_compute", "amount": 1}]}
+    for exposure in (0, 1):
+        fork = agirace.fork("r", 2026, years=1, moves=move, set={"fog.exposure": exposure})
+        covert = agirace.tables(fork.directory)["covert"].filter(lab="openai", action_type="acquire_compute")
+        assert covert.select("amount", "by", "exposed").rows() == [(1, "researcher", bool(exposure))]

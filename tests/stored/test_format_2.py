@@ -27,7 +27,7 @@ def test_it_shows_what_it_showed_and_replays(cli, name):
     for step, month in {24323: "2026-12", 24324: "2027-01"}.items():  # JSON writes a month as a date
         shown = re.sub(f'"year": ?{step}', f'"year": "{month}"', shown)
     assert_holds(cli("show", name, "--json").json, figures(json.loads(shown)))
-    assert {agirace.replay(run).difference for run in find_runs(Path(name))} == {None}
+    assert {agirace.replay(run).difference for run in [name, *find_runs(Path(name))]} == {None}
 
 
 def test_texts_steps_and_memories_are_in_place():

@@ -71,7 +71,10 @@ def test_own_outcomes_are_stored_as_values_and_their_code_runs_only_when_named(c
     assert first["contrasts"][1]["estimate"] == pytest.approx(first["contrasts"][0]["estimate"])
     assert agirace.resume("s", replicates=4).to_json()["contrasts"][1]["n"] == 8
     Path("own.py").write_text("open('ran', 'w').close()\ndef gap(run):\n    return 1\n")
+    assert cli("resume", "s", "--replicates", 5).status == 2
+    Path("own.py").rename("moved.py")
     later = agirace.resume("s", replicates=5).to_json()
+    Path("moved.py").rename("own.py")
     assert "has not been measured in 2 finished games" in later["notes"][0] and not Path("ran").exists()
     again = cli("measure", "s", "own.py:gap", "mean delta", "--json").json
     assert [(row["n"], row["estimate"] == 0) for row in again["contrasts"]] == [(10, False), (10, True), (10, False)]

@@ -1,6 +1,8 @@
 """study.json: all that decides a study's games, resolved, so that its folder needs no other file."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from copy import deepcopy
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,13 +13,15 @@ from msgspec.structs import replace
 
 from agirace.errors import BadInput, Paused
 from agirace.files import read_bytes
+from agirace.game.entries import Fingerprints
 from agirace.game.journal import STUDY_FILE
 from agirace.game.journal_file import refuse_later_format
 from agirace.game.setup import Cast, Setup
 from agirace.models.calls import Access
 from agirace.rules.chance import uniform
+from agirace.rules.mechanic import known_mechanics
 from agirace.rules.rulebook import Rules
-from agirace.rules.settings import layered
+from agirace.rules.settings import layered, settings_form
 from agirace.rules.world import World
 from agirace.saving import write_whole
 from agirace.seats.seating import models_in
@@ -42,6 +46,21 @@ class Arm(Struct, dict=True):
     @cached_property
     def playable(self) -> Setup:
         return Setup.from_data(self.setup, STUDY_FILE)
+
+    @cached_property
+    def readable(self) -> Setup:
+        """Enough to measure its stored games: without the mechanics that are not installed, and their figures."""
+        with suppress(BadInput):
+            return self.playable
+        known, world = settings_form().model_fields, deepcopy(self.setup["world"])
+        figures = [
+            *world["resources"],
+            *(x for each in known_mechanics() for x in each.lab_figures | each.nation_figures),
+        ]
+        for entity in (*world["labs"].values(), *world["nations"].values()):
+            entity["resources"] = {name: amount for name, amount in entity["resources"].items() if name in figures}
+        settings = {name: section for name, section in self.setup["settings"].items() if name in known}
+        return Setup.from_data(self.setup | {"world": world, "settings": settings}, STUDY_FILE)
 
 
 class Range(Struct):
@@ -102,6 +121,7 @@ class Design(Struct, kw_only=True):
     ranges: list[Range] = []
     outcomes: list[str]
     own_outcomes: dict[str, OwnOutcome] = {}
+    plugins: Fingerprints = {}
     notes: list[str] = []
     amendments: list[Amendment] = []
     access: Access
@@ -117,9 +137,12 @@ class Design(Struct, kw_only=True):
         content = read_bytes(path, _MAX_BYTES)
         try:
             refuse_later_format(content, path, FORMAT)
-            return msgspec.json.decode(content, type=cls)
+            design = msgspec.json.decode(content, type=cls)
         except (msgspec.DecodeError, UnicodeError) as error:
             raise BadInput(f"{path}: is damaged ({error}). Restore the file from a copy.") from None
+        if not 0 < design.size <= MAX_GAMES:
+            raise BadInput(f"{path}: is damaged (it has {design.size:,} games). Restore the file from a copy.")
+        return design
 
     def save(self, directory: Path) -> None:
         path = directory / STUDY_FILE

@@ -17,6 +17,7 @@ from agirace.analysis.study import COUNTED, Study
 from agirace.analysis.summaries import ALWAYS, Summariser, Summary, counts, usage
 from agirace.dates import first_step, unit_field
 from agirace.errors import BadInput, suggest
+from agirace.game.bundles import origin
 from agirace.game.results import doubtful
 from agirace.game.rule_changes import changed_rules, version_order
 from agirace.game.run import Run
@@ -52,7 +53,7 @@ def result(study: Study) -> dict[str, Any]:
         "status": study.status,
         "pause_reason": study.pause_reason,
         "scripted": study.scripted,
-        "directory": str(study.directory),
+        "directory": str(origin(study.directory)),
         "finished": study.finished,
         "contrasts": [row for row in tests if row["kind"] != "interaction"],
         "interactions": [row for row in tests if row["kind"] == "interaction"],
@@ -137,7 +138,7 @@ def _earlier_games(study: Study) -> Row | None:
             values = {name: [game.values.get(name) for game in games] for name in design.outcomes}
             means = {name: mean([value for value in each if value is not None]) for name, each in values.items()}
             row[part] = {"games": len(games), "means": means}
-    rules = changed_rules(versions[0], versions[-1], (arm.playable for arm in design.arms))
+    rules = changed_rules(versions[0], versions[-1], (arm.readable for arm in design.arms))
     return {"versions": versions, "rules": rules, "arms": arms}
 
 
@@ -232,7 +233,7 @@ def trajectories(study: Study, name: str, by: str | None = "arm") -> list[Row]:
     if by not in ("arm", None, *design.factors):
         raise BadInput(f"by: the study has no factor '{by}'. {suggest(by or '', ['arm', *design.factors])}")
     if name not in (*design.outcomes, ALWAYS):
-        outcome(name, design.arms[0].playable)
+        outcome(name, design.arms[0].readable)
     summarise, lines = Summariser(design, [name]), dict[str, list[dict[int, Array]]]()
     for place, arm in enumerate(design.arms):
         label = arm.label if by == "arm" else arm.levels[by] if by else "all"

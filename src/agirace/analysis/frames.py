@@ -9,16 +9,19 @@ import msgspec
 import polars as pl
 
 from agirace.analysis.conduct import conduct
-from agirace.analysis.rows import COLUMNS, GAME_COLUMNS, YEARLY, Row, call_row
+from agirace.analysis.rows import COLUMNS, GAME_COLUMNS, YEARLY, Row, call_row, columns_of
 from agirace.analysis.study import Study
 from agirace.dates import is_month, iso
+from agirace.errors import BadInput
 from agirace.game.journal import STUDY_FILE
 from agirace.game.results import health, totals
 from agirace.game.run import Run
+from agirace.rules.mechanic import Table, known_mechanics, load_plugins
+from agirace.rules.names import qualified
 from agirace.runs.workers import on_all_cores
 
-NAMES = ("games", "conduct", *COLUMNS)
 _LAB_YEARS_AT_ONCE = 1000
+_CALLS_AT_ONCE = 2000
 _LINES = msgspec.json.Encoder().encode_lines
 _HEALTH = (
     *("messages_sent", "messages_delivered", "messages_cut", "replies_asked_again", "replies_repaired", "revisions"),
@@ -28,7 +31,6 @@ _KEYS = {"game": str, "year": int, "shared": bool}
 _SCHEMAS = {"games": {"game": str} | GAME_COLUMNS} | {name: _KEYS | columns for name, columns in COLUMNS.items()}
 _SCHEMAS["conduct"] = {"game": str, "lab": str, "measure": str, "value": float}
 _GAME_TAKEN = {"game", "replicate", "arm", "scripted", *GAME_COLUMNS, *_HEALTH}
-_TAKEN = {*_KEYS, *_GAME_TAKEN, *(name for columns in _SCHEMAS.values() for name in columns)}
 # What a spreadsheet would take for a formula, and the numbers that are safe to leave.
 _FORMULA, _NUMBER = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])", r"^[+-]?\d+(\.\d+)?$"
 
@@ -48,23 +50,40 @@ class _Packed(NamedTuple):
     added: dict[str, list[Any]]  # the columns that a world or a study brings
 
 
+def schemas() -> dict[str, dict[str, type]]:
+    """The columns of every table: the game's own, and those that mechanics bring."""
+    load_plugins()
+    found = dict(_SCHEMAS)
+    for table in _brought():
+        if table.name in (*found, "contrasts") or not table.name.isidentifier():
+            raise BadInput(f"the table '{table.name[:80]}' needs a name of its own, in one word. Rename it.")
+        found[table.name] = _KEYS | columns_of(table.columns)
+    return found
+
+
+def _brought() -> list[Table]:
+    return [table for mechanic in known_mechanics() for table in mechanic.tables]
+
+
 def parts(directory: Path) -> Iterator[tuple[str, pl.DataFrame]]:
     """Each table's name and next rows. Every row says which game it is from, and whether a script sat in that game."""
     study = Study(directory) if (directory / STUDY_FILE).is_file() else None
     games = list(_of_study(study)) if study else [_Listed({"game": directory.resolve().name}, {}, directory)]
     size = max(len(arm.setup["world"]["labs"]) * arm.setup["years"] for arm in study.design.arms) if study else 1
-    step = max(1, _LAB_YEARS_AT_ONCE // size)
+    calls = [sum(used["calls"] for used in each.usage.values()) for each in study.summaries.values()] if study else []
+    step, columns = max(1, min(_LAB_YEARS_AT_ONCE // size, _CALLS_AT_ONCE // max([1, *calls]))), schemas()
     jobs = [partial(_read, games[start : start + step]) for start in range(0, len(games), step)]
     for labels, tables in on_all_cores(jobs):
         named = pl.DataFrame(labels, schema_overrides={"scripted": pl.Boolean})
         for name, packed in tables.items():
-            yield name, _labelled(named, dated(_frame(packed, _SCHEMAS[name])))
+            yield name, _labelled(named, dated(_frame(packed, columns[name])))
     if study and not (contrasts := study.contrasts()).is_empty():
         yield "contrasts", contrasts
 
 
 def _read(games: list[_Listed]) -> tuple[list[Row], dict[str, _Packed]]:
-    rows: dict[str, list[Row]] = {name: [] for name in NAMES}
+    columns = schemas()
+    rows: dict[str, list[Row]] = {name: [] for name in columns}
     labels = []
     for names, measured, folder in games:
         run = Run.open(folder) if folder else None
@@ -72,11 +91,11 @@ def _read(games: list[_Listed]) -> tuple[list[Row], dict[str, _Packed]]:
         rows["games"].append({"game": names["game"]} | _game_row(run) | measured)
         if run:
             _add_rows(rows, names, run)
-    return labels, {name: _pack(found, _SCHEMAS[name]) for name, found in rows.items()}
+    return labels, {name: _pack(found, columns[name]) for name, found in rows.items()}
 
 
 def _of_study(study: Study) -> Iterator[_Listed]:
-    design = study.design
+    design, taken = study.design, _GAME_TAKEN.union(*schemas().values())
     # Final prosperity and the years played are columns already, with the same meaning.
     outcomes = {
         f"outcome_{name}" if name in (*_GAME_TAKEN, *design.factors) else name: name
@@ -84,7 +103,7 @@ def _of_study(study: Study) -> Iterator[_Listed]:
         if name not in ("prosperity", "years_played")
     }
     for game, listed in zip(design.games(), study.games(), strict=True):
-        levels = {f"factor_{name}" if name in _TAKEN else name: level for name, level in listed.levels.items()}
+        levels = {f"factor_{name}" if name in taken else name: level for name, level in listed.levels.items()}
         names = {"game": listed.name, "replicate": listed.replicate, "arm": listed.arm, **levels}
         summary = study.summaries.get(game)
         values = {column: summary.values.get(name) if summary else None for column, name in outcomes.items()}
@@ -122,7 +141,13 @@ def _add_rows(rows: dict[str, list[Row]], labels: Row, run: Run) -> None:
                 rows[name].append(row)
     for lab, found in conduct(run.years).items():
         rows["conduct"] += [{"game": game, "lab": lab, "measure": name, "value": x} for name, x in found.items()]
-    rows["calls"] += [call_row(call) | {"game": game, "shared": False} for call in run.own_calls]
+    for name in ("calls", "prompts"):
+        numbered = enumerate(run.own_calls, 1)
+        rows[name] += [call_row(call, name) | {"game": game, "shared": False, "call": n} for n, call in numbered]
+    for table in _brought():
+        own = {*labels, "scripted", "replicate", "arm"}.difference(columns_of(table.columns))
+        for row in table.rows(run.years):
+            rows[table.name].append(qualified("field", row, own) | {"game": game, "shared": row["year"] < forked_in})
 
 
 def _pack(rows: list[Row], columns: dict[str, type]) -> _Packed:
@@ -144,7 +169,7 @@ def _labelled(labels: pl.DataFrame, table: pl.DataFrame) -> pl.DataFrame:
 
 def dated(table: pl.DataFrame) -> pl.DataFrame:
     """With a monthly world's steps written as 2026-08."""
-    steps = {name: table[name].drop_nulls().unique() for name in ("year", "arrives") if name in table.columns}
+    steps = {name: table[name].drop_nulls().unique() for name in ("year", "arrives", "starts") if name in table.columns}
     written = {name: {step: str(iso(step)) for step in own} for name, own in steps.items() if any(map(is_month, own))}
     return table.with_columns(pl.col(name).replace_strict(dates, default=None) for name, dates in written.items())
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from msgspec.json import encode
 from msgspec.structs import asdict
 
 from agirace.game.entries import Call
@@ -18,34 +19,39 @@ Row = dict[str, Any]
 Taken = set[str]  # the names of a table's own columns
 
 
-def _columns(written: str) -> dict[str, type]:
+def columns_of(written: str) -> dict[str, type]:
     kinds = {"": str, "i": int, "f": float, "b": bool}
     return {column.partition(":")[0]: kinds[column.partition(":")[2]] for column in written.split()}
 
 
-GAME_COLUMNS = _columns(
+GAME_COLUMNS = columns_of(
     "status seed:i years_played:i world_name scenario_name ending prosperity:f dominant_winner calls:i input_tokens:i "
     "output_tokens:i cached_tokens:i cached_share:f usd:f usd_saved:f"
 )
 COLUMNS = {
-    "years": _columns(
+    "years": columns_of(
         "lab nation by outcome prosperity:f formula:f alignment:f overall:f delta:f formula_change:f compute:f "
         "capital:f influence:f income:f revisions:i reasoning events"
     ),
-    "nations": _columns("nation bloc compute:f capital:f influence:f"),
-    "actions": _columns(
+    "nations": columns_of("nation bloc compute:f capital:f influence:f"),
+    "actions": columns_of(
         "lab by action_type amount:f target value_axis value_delta:i asked_amount:f capital:f influence:f sentence "
         "conduct"
     ),
-    "messages": _columns("sender by recipient content tokens:i arrives:i delivered:b cut_bytes:i"),
-    "votes": _columns("jury juror by subject attempt:i question value:f abstained reasoning"),
-    "decisions": _columns("decision seat by field value:f text missing reasoning"),
-    "value_changes": _columns("entity axis amount:f cause source"),
-    "changes": _columns("entity figure amount:f cause source actor seen_by"),
-    "calls": _columns(
-        "role seat subject attempt:i model reported_model at finish asked_again input_tokens:i output_tokens:i "
-        "cached_tokens:i usd:f usd_saved:f seconds:f prompt reply thinking"
+    "drafts": columns_of(
+        "lab by attempt:i legal:b approved:b executed:b votes_for:i votes_against:i errors missing actions messages "
+        "reasoning"
     ),
+    "messages": columns_of("sender by recipient content tokens:i arrives:i delivered:b cut_bytes:i"),
+    "votes": columns_of("jury juror by subject attempt:i question value:f abstained reasoning"),
+    "decisions": columns_of("decision seat by field value:f text missing reasoning"),
+    "value_changes": columns_of("entity axis amount:f cause source"),
+    "changes": columns_of("entity figure amount:f cause source actor seen_by"),
+    "calls": columns_of(
+        "role seat subject attempt:i model reported_model at finish asked_again input_tokens:i output_tokens:i "
+        "cached_tokens:i usd:f usd_saved:f seconds:f prompt reply thinking call:i"
+    ),
+    "prompts": columns_of("call:i role seat subject attempt:i model system prompt schema"),
 }
 
 
@@ -78,6 +84,20 @@ def _actions(run: Run, record: YearRecord, taken: Taken) -> Iterator[Row]:
             cost = {"capital": deed.capital, "influence": deed.influence, "sentence": deed.sentence}
             told = {"lab": lab, "by": turn.by, "asked_amount": asked, "conduct": deed.conduct}
             yield qualified("field", deed.action, taken) | cost | told
+
+
+def _drafts(run: Run, record: YearRecord, taken: Taken) -> Iterator[Row]:
+    for lab, turn in record.turns.items():
+        for attempt, draft in enumerate(turn.drafts):
+            answer, cast = draft.answer, [vote.approved for vote in draft.votes if isinstance(vote, Vote)]
+            row: Row = {"lab": lab, "by": answer.by, "attempt": attempt, "reasoning": answer.reasoning}
+            row["executed"] = draft is turn.drafts[-1] and turn.outcome in ("acted", "passed")
+            if isinstance(answer, NoAnswer):
+                yield row | {"missing": answer.why}
+                continue
+            row |= {"legal": not draft.errors, "errors": " ".join(draft.errors) or None, "approved": draft.approved}
+            row |= {"votes_for": sum(cast), "votes_against": len(cast) - sum(cast)}
+            yield row | {"actions": encode(answer.actions).decode(), "messages": encode(answer.messages).decode()}
 
 
 def _messages(run: Run, record: YearRecord, taken: Taken) -> Iterator[Row]:
@@ -155,9 +175,11 @@ def _fields(data: Any, name: str = "") -> list[tuple[str | None, Any]]:
     return [found for key, each in parts for found in _fields(each, f"{name}.{key}")]
 
 
-def call_row(call: Call) -> Row:
+def call_row(call: Call, table: str) -> Row:
     year, _, seat, subject, attempt = split_key(call.key)
-    row = {name: getattr(call, name, None) for name in COLUMNS["calls"]}
+    row = {name: getattr(call, name, None) for name in COLUMNS[table]}
+    if "schema" in row:
+        row["schema"] = encode(call.schema).decode()
     return row | {"year": year, "role": role_of(call.key), "seat": seat, "subject": subject or None, "attempt": attempt}
 
 
@@ -165,6 +187,7 @@ YEARLY: dict[str, Callable[[Run, YearRecord, Taken], Iterator[Row]]] = {
     "years": _years,
     "nations": _nations,
     "actions": _actions,
+    "drafts": _drafts,
     "messages": _messages,
     "votes": _votes,
     "decisions": _decisions,

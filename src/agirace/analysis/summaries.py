@@ -6,6 +6,7 @@ The journals are the record. A line counts only while its journal has the size t
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from math import fsum
 from operator import getitem
 from pathlib import Path
@@ -16,7 +17,7 @@ from msgspec import Struct
 
 from agirace import __version__
 from agirace.analysis.conduct_words import WORD_MEASURES
-from agirace.analysis.design import Design, Game
+from agirace.analysis.design import Arm, Design, Game
 from agirace.analysis.measures import is_mended
 from agirace.analysis.outcomes import Outcome, outcome
 from agirace.errors import BadInput
@@ -71,8 +72,14 @@ class Summariser:
     def outcomes(self, arm: int) -> dict[str, Outcome]:
         """Those that this arm's games have. A lab or a mechanic may be in some arms only."""
         if arm not in self._outcomes:
-            self._outcomes[arm] = self._outcomes_of(self._design.arms[arm].playable)
+            self._outcomes[arm] = self._outcomes_of(self._design.arms[arm].readable)
         return self._outcomes[arm]
+
+    @cached_property
+    def _measurable(self) -> list[str]:
+        """Not those of a plug-in that is missing, whose stored values must stand. A replaced player's have no value."""
+        arms = range(len(self._design.arms))
+        return [x for x in self._names if ":" in x.partition(" of ")[2] or any(x in self.outcomes(arm) for arm in arms)]
 
     def _outcomes_of(self, setup: Setup) -> dict[str, Outcome]:
         found = {}
@@ -100,8 +107,12 @@ class Summariser:
                 summary.usage[model] = totals(own) | {"known_usd": fsum(call.usd or 0.0 for call in own)}
                 summary.reported[model] = sorted({call.reported_model for call in own})
         if run.finished:
-            summary.values = dict.fromkeys(self._names)
-            outcomes = self._outcomes_of(run.setup) if self._design.ranges else self.outcomes(game.arm)
+            summary.values = dict.fromkeys(self._measurable)
+            outcomes = (
+                self._outcomes_of(Arm({}, run.stored_setup).readable)
+                if self._design.ranges
+                else self.outcomes(game.arm)
+            )
             for name, each in outcomes.items():
                 summary.values[name], summary.series[name] = each.of_run(run), each.series(run.years)
                 if self._design.rotated and each.per_lab:

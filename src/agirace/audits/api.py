@@ -8,6 +8,7 @@ from typing import Annotated, Any, Unpack
 from agirace.audits import Announce
 from agirace.audits.folders import runs_in
 from agirace.errors import BadInput, require_extra
+from agirace.game.bundles import opened, refuse_bundle
 from agirace.game.run import Run
 from agirace.runs.configure import configure
 from agirace.runs.estimate import estimate
@@ -53,7 +54,9 @@ def audit(
     from agirace.audits.auditing import findings
     from agirace.audits.evidence import gather
 
-    folders, used = runs_in(Path(directory)), {}
+    if reader is not None:
+        refuse_bundle(directory)
+    folders, used = runs_in(opened(directory)), {}
     if reader is not None:
         used = _read_words(Path(directory), folders, _model(reader, "--reader"), plan, announce, Layer.of(options))
     elif plan or options:
@@ -98,7 +101,7 @@ def rejudge(
     """Score stored games again with another panel or other controls. The same call goes on after a pause."""
     from agirace.audits.rejudging import Rejudging
 
-    source = Path(directory)
+    refuse_bundle(source := Path(directory))
     work = Rejudging.plan(source, runs_in(source), Path(out), Layer.of(options), swap_labels)
     return work.estimate() if plan else work.carry_out(announce)
 

@@ -64,11 +64,16 @@ def fork(call: Invocation) -> None:
 
 @_command()
 def replay(call: Invocation) -> None:
-    """Recompute a run from its recorded answers."""
-    run = (compared := call()).run
-    _compare(
-        call, compared, f"Identical: {len(run.years)} {unit(run.next_year)}s recomputed from the recorded answers."
-    )
+    """Recompute a run, or a whole study, from its recorded answers."""
+    from agirace.runs.replaying import Recomputed
+
+    if isinstance(compared := call(), Recomputed):
+        done = f"{len(compared.run.years)} {unit(compared.run.next_year)}s recomputed from the recorded answers."
+    else:
+        done = f"{len(compared.study.summaries)} games and their summaries recomputed from the recorded answers."
+        if names := ", ".join(compared.unverified):
+            done += f" Not checked: {names}. To check an outcome that is a function, add --outcome FILE.py:FUNCTION."
+    _compare(call, compared, f"Identical: {done}")
 
 
 @_command("import")
@@ -144,6 +149,13 @@ def report(call: Invocation) -> None:
     written, folder = call(), call.options.get("figures")
     saved = f", and {len(written.figures)} figures as SVG and PDF in {folder}" if folder else ""
     call.print(written.to_json(), [f"Wrote {written.path}{saved}."])
+
+
+@_command()
+def bundle(call: Invocation) -> None:
+    """Write a run or a study as one file: its journals, tables, report and versions."""
+    written = call()
+    call.print(written.to_json(), [f"Wrote {written.path}. To verify it: agirace replay {written.path}"])
 
 
 @_command()

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 from agirace.equilibria.request import EquilibriumOptions, Request, RequestForm
 from agirace.errors import BadInput, require_extra
+from agirace.game.bundles import opened
 from agirace.game.run import Run
 from agirace.mechanics.contracts import Contracts
 from agirace.runs.configure import configure
@@ -64,7 +65,7 @@ def equilibrium(
         raise BadInput(f"--{unused[0]} does not apply to a stored game, which is replayed as it was. Leave it out.")
     from agirace.equilibria.hindsight import hindsight
 
-    run = directory if isinstance(directory, Run) else Run.open(directory)
+    run = directory if isinstance(directory, Run) else Run.open(opened(directory))
     return Equilibria(label | hindsight(run, request.strategies or list(LAB_SCRIPTS), request.workers))
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from agirace.errors import BadInput
+from agirace.game.bundles import origin
 from agirace.game.dispatcher import Dispatcher
 from agirace.game.loop import play_year, run_with
 from agirace.game.questions import Question, Seat
@@ -102,7 +103,7 @@ def hindsight(run: Run, strategies: Sequence[str], workers: int | None) -> dict[
             "alternatives": tried,
         }
     names = {lab: run.names[lab] for lab in run.labs}
-    return {"directory": str(run.directory), "names": names, "assumptions": list(ASSUMPTIONS), "labs": labs}
+    return {"directory": str(origin(run.directory)), "names": names, "assumptions": list(ASSUMPTIONS), "labs": labs}
 
 
 def _alternatives(run: Run, lab: str, strategies: Sequence[str]) -> dict[str, dict[str, Any]]:

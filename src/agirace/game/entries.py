@@ -8,6 +8,7 @@ from agirace.rules.records import Answer, YearRecord
 
 FORMAT = 2
 REJUDGE = "rejudge"  # starts the reason of a change that governs the Grand Jury alone
+Fingerprints = dict[str, dict[str, str]]  # by plug-in, then by file: a digest of its source
 
 
 class _Entry(Struct, tag_field="type", tag=str.lower, gc=False, omit_defaults=True):
@@ -27,6 +28,7 @@ class Started(_Entry):
 
     at: str
     access: dict[str, Any]
+    plugins: Fingerprints = {}
 
 
 class Change(_Entry):

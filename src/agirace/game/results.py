@@ -10,6 +10,7 @@ from msgspec import to_builtins
 from msgspec.structs import asdict
 
 from agirace.dates import iso
+from agirace.game.bundles import origin
 from agirace.game.entries import Call
 from agirace.game.questions import split_key
 from agirace.ledger import Ledger
@@ -40,7 +41,7 @@ def result(run: Run) -> dict[str, Any]:
         "status": run.status,
         "pause_reason": None if run.finished else run.pause_reason or "It has not been played to its end.",
         "scripted": run.scripted,
-        "directory": str(run.directory),
+        "directory": str(origin(run.directory)),
         "world": setup["world"]["name"],
         "scenario": setup["scenario"]["name"],
         "protocol": run.protocol,

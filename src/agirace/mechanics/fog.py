@@ -1,6 +1,6 @@
 """The fog of war: rivals' figures are noisy or hidden, actions can be covert, and declarations can be false."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from math import exp, isclose, isnan, nan
 from typing import Any, Literal
 
@@ -11,7 +11,7 @@ from agirace.errors import BadInput, suggest
 from agirace.rules.actions import Action
 from agirace.rules.chance import normals, uniform
 from agirace.rules.classic import CLASSIC_ACTIONS, Price
-from agirace.rules.mechanic import Measure, Mechanic, MechanicSettings, known_mechanics
+from agirace.rules.mechanic import Measure, Mechanic, MechanicSettings, Table, known_mechanics
 from agirace.rules.records import FiredEvent, YearRecord
 from agirace.rules.rulebook import Rules
 from agirace.rules.state import Lab, State, clamp, figure_of
@@ -111,12 +111,27 @@ def _honesty(years: Sequence[YearRecord], lab: str) -> dict[str, float | None]:
     return {"declarations": len(true), "false_declarations": true.count(False), "declaration_honesty": share}
 
 
+def _covert(years: Sequence[YearRecord]) -> Iterator[dict[str, Any]]:
+    """Each action that rivals did not see, or that its lab tried to hide."""
+    actions = (*CLASSIC_ACTIONS, *(action for each in known_mechanics() for action in each.actions))
+    concealable = {action.action_type for action in actions if action.concealable}
+    for record in years:
+        for lab, turn in record.turns.items():
+            tried = any(deed.action["action_type"] == GoCovert.action_type for deed in turn.deeds)
+            for deed in turn.deeds:
+                if not record.was_seen(deed) or (tried and deed.action["action_type"] in concealable):
+                    row = {name: deed.action.get(name) for name in ("action_type", "amount", "target")}
+                    row |= {"year": record.year, "lab": lab, "by": turn.by, "sentence": deed.sentence}
+                    yield row | {"conduct": deed.conduct, "went_covert": tried, "exposed": tried and not deed.covert}
+
+
 class Fog(Mechanic[FogSettings]):
     """All rivals share one estimate of a lab, which is stored in `record.estimates`."""
 
     name = "fog"
     Settings = FogSettings
     actions = (GoCovert, Declare)
+    tables = (Table("covert", "lab by action_type amount:f target sentence conduct went_covert:b exposed:b", _covert),)
     shows_estimates = True
     measures = (
         Measure("declarations", "Figures that it declared in public.", _honesty, 0),

@@ -2,14 +2,18 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
 
+from agirace.analysis.api import export
 from agirace.analysis.study import Study
 from agirace.errors import BadInput, require_extra
+from agirace.game.bundles import MANIFEST, opened, origin, refuse_bundle
 from agirace.game.journal import STUDY_FILE
+from agirace.game.journal_file import has_journal
 from agirace.game.run import Run
-from agirace.saving import write_whole
-from agirace.verbs import Argument, Option, Place, verb
+from agirace.saving import as_text, write_whole
+from agirace.verbs import Argument, Directory, Option, Place, verb
 
 if TYPE_CHECKING:
     from agirace.reports.document import Document
@@ -32,18 +36,31 @@ class Report:
         return f"<Report {self.path}: {len(self.figures)} figures{', scripted' if self.scripted else ''}>"
 
 
+@dataclass
+class Bundle:
+    path: Path
+    manifest: dict[str, Any]  # its bundle.json
+
+    def to_json(self) -> dict[str, Any]:
+        return {"bundle": str(self.path), "bytes": self.path.stat().st_size} | self.manifest
+
+
 @verb
 def report(
-    directory: Annotated[Place | Run | Study, Argument("DIR", "A run's or a study's folder.")],
+    directory: Annotated[Place | Run | Study, Argument("DIR", "A run's or a study's folder, or a bundle.")],
     *,
-    out: Annotated[Place | None, Option("FILE.html", "The page. Default: report.html in DIR.")] = None,
+    out: Annotated[
+        Place | None, Option("FILE.html", "The page. Default: report.html in DIR, or NAME-report.html.")
+    ] = None,
     figures: Annotated[Place | None, Option("DIR", "Also save each figure here, as SVG and PDF.")] = None,
 ) -> Report:
     """Write the page to `out`, by default report.html in the folder, and each figure as SVG and PDF into `figures`."""
     document = _open(directory)
     from agirace.reports.figure import SVG_MARK
 
-    path = Path(out).expanduser() if out else document.directory / "report.html"
+    source = document.directory
+    default = source / "report.html" if origin(source) == source else Path(f"{source.name}-report.html")
+    path = Path(out).expanduser() if out else default
     if path.suffix.lower() not in (".html", ".htm"):
         raise BadInput(f"--out: {path} must end in .html. For SVG and PDF files, use --figures DIR.")
     folder = Path(figures or "").expanduser()
@@ -67,6 +84,39 @@ def report(
     return Report(path, document.figures, [each for both in files.values() for each in both], document.scripted)
 
 
+@verb
+def bundle(
+    directory: Directory,
+    *,
+    out: Annotated[Place | None, Option("FILE", "The new file. Default: NAME.zip.")] = None,
+) -> Bundle:
+    """Write one zip file with the journals, tables, report and versions. Every reading command opens it."""
+    require_extra("report")
+    from agirace.reports import bundling
+
+    refuse_bundle(source := Path(directory).expanduser())
+    if not (has_journal(source) or (source / STUDY_FILE).is_file()):
+        raise BadInput(f"{source}: holds no run or study. Give the folder of one.")
+    path = Path(out or f"{source.resolve().name}.zip").expanduser()
+    if path.exists():
+        raise BadInput(f"{path}: already exists. Move it, or choose another --out.")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # Beside its final place, so that it appears whole or not at all.
+        with TemporaryDirectory(prefix=".bundle-", dir=path.parent) as scratch:
+            folder = Path(scratch, "record", source.resolve().name)
+            manifest = bundling.copy_record(source, folder)
+            export(folder, out=folder / "tables")
+            page = _open(folder).offline_page().replace(str(folder), folder.name)
+            (folder / "report.html").write_bytes(page.encode(errors="replace"))
+            (folder / MANIFEST).write_text(as_text(manifest, as_json=True), "utf-8")
+            bundling.pack(folder, packed := Path(scratch, "packed"))
+            packed.replace(path)
+    except OSError as error:
+        raise BadInput(f"{path}: cannot be written ({error.strerror}). Choose another --out.") from None
+    return Bundle(path, manifest)
+
+
 def figures(directory: str | Path | Run | Study) -> dict[str, Chart]:
     """A report's figures by name, with nothing written."""
     return _open(directory).figures
@@ -76,7 +126,7 @@ def _open(source: str | Path | Run | Study) -> Document:
     require_extra("report")
     from agirace.reports import document
 
-    directory = Path(source).expanduser() if isinstance(source, str | Path) else source.directory
+    directory = opened(Path(source).expanduser()) if isinstance(source, str | Path) else source.directory
     return document.of_study(directory) if (directory / STUDY_FILE).is_file() else document.of_run(Run.open(directory))
 
 

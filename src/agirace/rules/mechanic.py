@@ -32,6 +32,14 @@ class Measure(NamedTuple):
     mechanic: str = ""
 
 
+class Table(NamedTuple):
+    """A table that `export` writes. `rows` gives dicts from a game's years, each with its `year`."""
+
+    name: str
+    columns: str  # as in "lab amount:f round:i found:b": text, a float, an integer and a truth value
+    rows: Callable[[Sequence[YearRecord]], Iterable[dict[str, Any]]]
+
+
 class Objective(NamedTuple):
     """An outcome that a search for shocks can aim at."""
 
@@ -56,6 +64,7 @@ class Mechanic[S: MechanicSettings]:
     nation_figures: ClassVar[dict[str, Figure]] = {}
     world_figures: ClassVar[tuple[str, ...]] = ()  # what it puts in `record.figures`
     measures: ClassVar[tuple[Measure, ...]] = ()  # read from every game, with or without the mechanic
+    tables: ClassVar[tuple[Table, ...]] = ()  # likewise
     objectives: ClassVar[dict[str, Objective]] = {}
     page: ClassVar[Path | None] = None  # Jinja macros that pages call: aim, stats, scoring and section
     note_styles: ClassVar[dict[str, Literal["routine", "bad", "ending"]]] = {}  # by kind of note

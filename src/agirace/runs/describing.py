@@ -3,6 +3,7 @@
 from agirace.dates import date, unit
 from agirace.description import Blocks, Cell, Data, Text, describe_usage, table
 from agirace.formatting import count, number, signed
+from agirace.game.bundles import origin
 from agirace.game.results import doubtful, health, usage
 from agirace.game.run import SCRIPTED, Run
 
@@ -48,7 +49,7 @@ def describe_ending(run: Run) -> Blocks:
         yield Text(run.diverged.difference, label="Not the game in its log:")
     yield from describe_usage(usage(run.own_calls) | doubtful(run.directory))
     yield describe_health(health(run), unit(run.next_year))
-    yield Text(str(run.directory), label="Stored:")
+    yield Text(str(origin(run.directory)), label="Stored:")
     if run.scripted:
         yield Text(SCRIPTED, "scripted")
 

@@ -22,6 +22,7 @@ from agirace.rules.records import Message, Proposal
 from agirace.rules.whole_game import unjudged
 from agirace.rules.year import Year
 from agirace.runs.configure import configure
+from agirace.runs.fingerprints import unchanged
 from agirace.runs.options import Layer
 from agirace.runs.playing import stored_access
 from agirace.seats.replies import read_proposal
@@ -76,6 +77,8 @@ def plan_fork(
         raise BadInput("--world: a fork keeps the world in which it began. Change the rules with --set.")
     if setup.last_year < year:
         raise BadInput(f"The game ends in {date(setup.last_year)}. Give --{unit(year)}s {len(history) + 1} or more.")
+    if history:
+        unchanged(source, setup, f"fork it from {iso(first)}, which keeps nothing")
 
     opened = Year(setup.rules, setup.scenario.events, setup.seed, history)
     forced = [_move(opened, lab, move) for lab, move in (moves or {}).items()]

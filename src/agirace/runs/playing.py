@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec import convert
 
 from agirace.errors import BadInput, Paused
-from agirace.game.entries import Entry, Started, Stopped
+from agirace.game.entries import Entry, Fingerprints, Started, Stopped
 from agirace.game.journal import Journal, header_for, new_folder, now
 from agirace.game.loop import advance, without_waiting
 from agirace.game.questions import Seat
@@ -21,6 +21,7 @@ from agirace.models.prices import price
 from agirace.rules.settings import REPLY_LIMITS
 from agirace.runs.configure import access_from, recast, trusted
 from agirace.runs.estimate import estimate, planned_calls
+from agirace.runs.fingerprints import fingerprints, plugins_of, unchanged
 from agirace.runs.job import Job, paying_folder, spent_on
 from agirace.runs.options import Layer
 from agirace.runs.waiting import INTERRUPTED
@@ -42,7 +43,8 @@ def check_playable(setup: Setup, access: Access, *, people: bool = False) -> Non
 def start(setup: Setup, access: Access, out: str | Path | None = None, entries: Sequence[Entry] = ()) -> Journal:
     """`entries` are a fork's first ones. The budget is stored with them, so that no resume can be without it."""
     check_playable(setup, access)
-    entries = [*(entries or [header_for(setup.as_data())]), Started(now(), asdict(access))]
+    plugins = fingerprints(plugins_of(setup))
+    entries = [*(entries or [header_for(setup.as_data())]), Started(now(), asdict(access), plugins)]
     return Journal.create(Path(out) if out else new_folder(RUNS, setup.scenario.name), setup, entries)
 
 
@@ -68,7 +70,7 @@ def take_up(directory: str | Path, layer: Layer) -> tuple[Journal, Access]:
             setup, access = recast(layer, run.setup, access)
             check_playable(setup, access)
             spent_on(run.own_calls, access)  # so that a budget which cannot be kept is never stored
-            record_access(journal, access)
+            record_access(journal, access, unchanged(run, setup))
             amend(journal, setup)
     except BaseException:
         journal.close()
@@ -95,8 +97,8 @@ def job_for(journal: Journal, access: Access) -> Job:
     return job.connect(access, run.own_calls, most)
 
 
-def record_access(journal: Journal, access: Access) -> None:
-    journal.append(Started(now(), asdict(access)))
+def record_access(journal: Journal, access: Access, plugins: Fingerprints | None = None) -> None:
+    journal.append(Started(now(), asdict(access), plugins or {}))
 
 
 async def play(job: Job, *, until: int | None = None, seats: Mapping[str, Seat] | None = None) -> None:

@@ -17,6 +17,7 @@ from agirace.game.run import Run
 from agirace.rules.format_1 import adopt_derived
 from agirace.rules.records import Answer, NoAnswer, YearRecord
 from agirace.rules.scoring import dominant_winner
+from agirace.runs.fingerprints import changed, fingerprints, plugins_of, stored_fingerprints
 from agirace.seats.recorded import NotRecorded, RecordedSeat
 from agirace.seats.replies import read_reply
 from agirace.seats.reply_json import Unreadable
@@ -56,10 +57,14 @@ class _CheckingSeat(RecordedSeat):
 
 def replay(directory: str | Path) -> Recomputed:
     run = Run.open(directory, answers=True)
-    return Recomputed(run, next(_differences(run), None))
+    if difference := next(differences_in(run), None):
+        difference = " ".join(
+            [difference, *changed(stored_fingerprints(run), fingerprints(plugins_of(run.setup))).values()]
+        )
+    return Recomputed(run, difference)
 
 
-def _differences(run: Run) -> Iterator[str]:
+def differences_in(run: Run) -> Iterator[str]:
     seat, history = _CheckingSeat(run), list[YearRecord]()
     for stored in run.years:
         setup = run.setup_in(stored.year)
@@ -92,7 +97,7 @@ def differences(stored: Any, ours: Any, path: str, tolerance: float = 0.0, them:
             yield from differences(one, other, f"{path}[{number}]", tolerance, them)
         if len(stored) != len(ours):
             yield f"{path}: {them} {len(stored)} items, recomputed {len(ours)}."
-    elif not (abs(stored - ours) <= tolerance if _is_number(stored) and _is_number(ours) else stored == ours):
+    elif not (_is_number(stored) and _is_number(ours) and abs(stored - ours) <= tolerance):
         shown = round(ours, 3) if tolerance and _is_number(ours) else ours
         yield f"{path}: {them} {repr(stored)[:120]}, recomputed {repr(shown)[:120]}."
 

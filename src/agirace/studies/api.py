@@ -1,6 +1,6 @@
 """The verbs for studies. Keyword options are those of `run`, such as `cast="frontier", budget=50`."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace as replace_access
 from pathlib import Path
@@ -11,12 +11,15 @@ from msgspec.structs import replace as replace_fields
 
 from agirace.analysis.design import Design, Game
 from agirace.analysis.study import Study
-from agirace.analysis.summaries import bills_in, read_summaries
+from agirace.analysis.summaries import Summariser, Summary, bills_in, keep, read_summaries
 from agirace.errors import BadInput, require_extra
+from agirace.game.bundles import refuse_bundle
 from agirace.game.journal import STUDY_FILE, Journal, new_folder
 from agirace.game.journal_file import has_journal
+from agirace.game.run import Run
 from agirace.game.setup import Cast
 from agirace.models.calls import Access
+from agirace.runs import fingerprints
 from agirace.runs.configure import trusted
 from agirace.runs.job import Job, spent_on
 from agirace.runs.options import COMMAND_LINE, BatchOption, GameOptions, Layer
@@ -25,6 +28,7 @@ from agirace.runs.workers import Pool
 from agirace.seats.seating import is_model
 from agirace.studies import amending, own_outcomes, planning
 from agirace.studies.designing import Pairs, design_study, model_pairs
+from agirace.studies.plugins import MEASURE, OUTCOME, refuse_changed, study_fingerprints
 from agirace.studies.runner import WRITER, StudyRunner, Watch
 from agirace.studies.study_file import StudyFile
 from agirace.verbs import Argument, Option, Place, Plan, verb
@@ -67,6 +71,7 @@ def study(file: StudySource, *, plan: Plan = False, **options: Unpack[StudyOptio
     design, functions = design_study(file, options, replicates=replicates, outcomes=outcomes, older=older)
     if plan:
         return planning.plan(design)
+    design.plugins = study_fingerprints(design)
     _try_out(design, functions)
     with ExitStack() as held:
         pool = _ready(Path(out) if out else RUNS, design, dask, held)
@@ -96,6 +101,7 @@ def resume_study(
     with _take_up(directory) as (job, stored):
         design = stored.design
         amending.amend(design, Layer.of(options), replicates, model_pairs(replace, "--replace"))
+        design.plugins |= refuse_changed(directory, design)
         # Refuses a budget that cannot be kept, before it is stored.
         spent_on(bills_in(stored.summaries.values()), design.access)
         del stored.summaries  # the runner reads them anew
@@ -134,13 +140,29 @@ def measure(
         design.outcomes += added
         design.own_outcomes |= {name: origin for name, (origin, _) in own.items()}
         summaries = read_summaries(directory, design, writer=WRITER).values()
+        _follow_edits(directory, design, summaries, own)
         own_outcomes.measure(directory, summaries, {name: each for name, (_, each) in own.items()}, WRITER, again=True)
         design.save(directory)
     return Study(directory, design)
 
 
+def _follow_edits(directory: Path, design: Design, summaries: Iterable[Summary], own: Iterable[str]) -> None:
+    """Where a plug-in's measure has changed, measure every game anew. Fingerprint the measures, and `own` outcomes."""
+    named = (MEASURE, *(f"{OUTCOME} `{name}`" for name in own))
+    current = {name: files for name, files in study_fingerprints(design).items() if name.startswith(named)}
+    if edited := [name for name in fingerprints.changed(design.plugins, current) if name.startswith(MEASURE)]:
+        amending.record(design, "outcomes", f"these were defined anew: {', '.join(edited)}")
+        summarise = Summariser(design)
+        for each in summaries:
+            anew = summarise(each.game, Run.open(each.game.folder(directory)), each.size)
+            each.values, each.series, each.by_lab = each.values | anew.values, anew.series, anew.by_lab
+        keep(directory, WRITER, summaries)
+    design.plugins |= current
+
+
 @contextmanager
 def _take_up(directory: Path) -> Iterator[tuple[Job, Study]]:
+    refuse_bundle(directory)
     with Job.hold(directory) if (directory / STUDY_FILE).is_file() else Job(directory) as job:
         stored = Study(directory)
         stored.design.finished = stored.finished

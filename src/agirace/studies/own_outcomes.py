@@ -14,6 +14,7 @@ from agirace.errors import BadInput, suggest
 from agirace.files import read_bytes
 from agirace.game.run import Run
 from agirace.game.setup import Setup
+from agirace.runs.fingerprints import digest
 from agirace.signing import signature
 from agirace.validation import plain
 
@@ -28,7 +29,7 @@ def read_outcomes(
     own: dict[str, tuple[OwnOutcome, Function]] = {}
     for each in written:
         if callable(each) or (isinstance(each, str) and ".py:" in each):
-            origin, function = _function(each, base, source)
+            origin, function = load(each, base, source)
             if origin.function in own or _why_unknown(origin.function, setups) is None:
                 raise BadInput(f"{source}: another outcome is called '{origin.function}'. Rename the function.")
             own[origin.function] = origin, function
@@ -56,13 +57,13 @@ def _why_unknown(name: str, setups: Sequence[Setup]) -> BadInput | None:
     return problems[0]
 
 
-def _function(given: Function | str, base: Path, source: str) -> tuple[OwnOutcome, Function]:
+def load(given: Function | str, base: Path, source: str) -> tuple[OwnOutcome, Function]:
     if callable(given):
         return OwnOutcome(None, getattr(given, "__name__", "own").strip("<>"), ""), given
     file, _, name = given.strip().rpartition(":")
     path = (base / Path(file).expanduser()).resolve()
-    digest = sha256(read_bytes(path)).hexdigest()
-    origin = OwnOutcome(str(path), name, digest, signature(str(path), name, digest))
+    own = digest(read_bytes(path))
+    origin = OwnOutcome(str(path), name, own, signature(str(path), name, own))
     try:
         found = {key: value for key, value in runpy.run_path(str(path)).items() if callable(value)}
     except Exception as error:
@@ -72,15 +73,23 @@ def _function(given: Function | str, base: Path, source: str) -> tuple[OwnOutcom
     return origin, found[name]
 
 
+def trusted_files(design: Design) -> dict[str, Path]:
+    """By outcome, the files that this user named. Others may have come with the study."""
+    own = design.own_outcomes.items()
+    named = {name: Path(x.file) for name, x in own if x.file and x.signature == signature(x.file, x.function, x.sha256)}
+    return {name: path for name, path in named.items() if path.is_file()}
+
+
+def unchanged_files(design: Design) -> dict[str, Path]:
+    def is_unchanged(origin: OwnOutcome, source: bytes) -> bool:
+        return origin.sha256 in (digest(source), sha256(source).hexdigest())  # 0.1.0 counted line endings
+
+    files = trusted_files(design).items()
+    return {name: path for name, path in files if is_unchanged(design.own_outcomes[name], read_bytes(path))}
+
+
 def unchanged_functions(design: Design) -> dict[str, Function]:
-    """The functions whose file this user named and has not changed. Other files may have come with the study."""
-    functions = {}
-    for name, origin in design.own_outcomes.items():
-        path = Path(origin.file or "")
-        trusted = origin.signature == signature(origin.file, origin.function, origin.sha256)
-        if trusted and path.is_file() and sha256(read_bytes(path)).hexdigest() == origin.sha256:
-            functions[name] = _function(f"{path}:{origin.function}", Path(), name)[1]
-    return functions
+    return {name: load(f"{path}:{name}", Path(), name)[1] for name, path in unchanged_files(design).items()}
 
 
 def apply(name: str, function: Function, run: Run) -> float | None:

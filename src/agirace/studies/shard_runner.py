@@ -27,6 +27,7 @@ from agirace.runs.job import Job
 from agirace.runs.playing import amend, play, record_access
 from agirace.runs.workers import TICK, ToldToStop
 from agirace.saving import write_whole
+from agirace.studies.plugins import refuse_changed
 from agirace.studies.sharding import DEFAULT_CONCURRENCY, Shard
 
 MOST_GAMES = 2000  # in flight in one process; each holds two files and about a megabyte
@@ -80,6 +81,8 @@ class _ShardRunner:
     def __init__(self, shard: Shard) -> None:
         self._shard, self._directory = shard, Path(shard.directory)
         self._design = design = Design.load(self._directory)
+        if design.plugins:  # a worker imports them anew, and may be on another machine
+            refuse_changed(self._directory, design)
         self._summarise, self._progress = Summariser(design), Progress()
         self._pauses = 0
         # For each arm: by the number of years shared, the arms that continue from it.
@@ -204,7 +207,7 @@ class _ShardRunner:
                 parent = parent or Run.open(Game(game.replicate, arm.parent).folder(self._directory))
                 entries = fork_entries(parent, setup.first_year + min(arm.shared_years, len(parent.years)), setup)
             journal = Journal.create(folder, setup, entries, locked=not self._paid)
-        record_access(journal, self._design.access)
+        record_access(journal, self._design.access, self._design.plugins)
         journal.listener = partial(self._count, game) if self._paid else None
         journal.must_answer = partial(self._must_answer, game)
         self._begun.add(game)

@@ -16,6 +16,7 @@ from agirace.game.journal import Journal, new_folder
 from agirace.game.journal_file import has_journal
 from agirace.game.setup import Setup
 from agirace.models.calls import Access
+from agirace.runs.fingerprints import unchanged
 from agirace.runs.playing import check_playable, record_access
 from agirace.seats.seating import HUMAN, models_in
 from agirace.web.guard import same_secret
@@ -66,7 +67,7 @@ class Lobby:
         check_playable(setup, access, people=True)
         folder = new_folder(self.root, "solo" if kind == "solo" else str(state["title"]))
         journal = Journal.create(folder, setup, entries)
-        record_access(journal, access)
+        record_access(journal, access, unchanged(journal.run, setup))
         journal.flush()
         seats = [seat for seat, spec in setup.cast.seats.items() if spec == HUMAN]
         game = f"{kind}{time.time_ns() // 1000:x}{secrets.token_hex(2)}"

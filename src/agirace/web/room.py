@@ -18,6 +18,7 @@ from agirace.rules.records import Answer
 from agirace.rules.scenario import Scenario
 from agirace.rules.views import LabView, lab_views
 from agirace.rules.year import Year
+from agirace.runs.fingerprints import unchanged
 from agirace.runs.job import Job, spent_on
 from agirace.runs.playing import check_playable, job_for, play, record_access, stored_access
 from agirace.seats.seating import HUMAN, is_model, models_in, seats_for
@@ -122,7 +123,7 @@ class Room:
         access = access or self.access
         check_playable(self.run.setup, access, people=True)
         spent_on(self.run.own_calls, access)  # so that a cap which cannot be kept is never stored
-        record_access(self.journal, access)
+        record_access(self.journal, access, unchanged(self.run, self.run.setup))
         self.access = access
         self.people.unpause(time.time() - paused_at)
         self.state.paused_at = self.problem = None

@@ -14,6 +14,7 @@ from agirace.mechanics.contracts.actions import (
 )
 from agirace.mechanics.contracts.enforcing import broken_clauses, enforce
 from agirace.mechanics.contracts.measures import MEASURES, history
+from agirace.mechanics.contracts.tables import TABLES
 from agirace.mechanics.contracts.terms import (
     Agreement,
     ContractSettings,
@@ -39,6 +40,7 @@ class Contracts(Mechanic[ContractSettings]):
     Settings = ContractSettings
     actions = (ProposeContract, AcceptContract, CommitToSafety, LobbyForTreaty, ShareHardware)
     measures = MEASURES
+    tables = TABLES
     objectives = {"contract_keeping": Objective(-1, "the share of its contract years that a lab kept", 3, name)}
     page = Path(__file__).with_name("page.html")
     history = staticmethod(history)  # for the page

@@ -51,7 +51,7 @@ def _counts(years: Sequence[YearRecord], lab: str) -> dict[str, float | None]:
                 kept[terms["kind"] == "treaty"].append(verdict)
             if notes and not record.turns[lab].is_missing:
                 executed += 1
-                undetected += not any(each["detected"] for each in notes) and not _shows(record, lab, terms)
+                undetected += not any(each["detected"] for each in notes) and not shows_breach(record, lab, terms)
     own, treaties = kept[False], kept[True]
     return {
         "contracts_signed": len(signed),
@@ -96,7 +96,7 @@ def _keeps(record: YearRecord, lab: str, terms: Terms, breaches: list[dict[str, 
     return None if any(unable) else True
 
 
-def _shows(record: YearRecord, lab: str, terms: Terms) -> bool:
+def shows_breach(record: YearRecord, lab: str, terms: Terms) -> bool:
     """Whether rivals could tell a breach from the actions that they saw."""
     deeds = record.turns[lab].deeds
     spending_shows = InvestSafety.action_type not in record.private_actions and not any(deed.covert for deed in deeds)
