@@ -53,7 +53,7 @@ def test_a_protocol_comes_from_an_option_a_file_or_the_world_and_yields_to_setti
     jury = setup_of(world=world).rules.settings.jury
     assert (jury.announced, jury.macro) == (False, "yearly")
     assert setup_of(world=world, protocol="roleplay").rules.settings == setup_of().rules.settings
-    with pytest.raises(BadInput, match="'nuetral' is not a protocol.*neutral"):
+    with pytest.raises(BadInput, match=r"'nuetral' is not a protocol.*neutral"):
         setup_of(protocol="nuetral")
 
 
