@@ -5,8 +5,7 @@ from collections.abc import Callable
 from agirace.analysis.conduct_words import WORD_MEASURES
 from agirace.analysis.study import COUNTED
 from agirace.description import Blocks, Cell, Data, Row, Stats, Table, Text, describe_usage
-from agirace.formatting import cost, count, interval, interval_digits, listed, number, p_value, signed, unplaced, words
-from agirace.game.run import is_scripted
+from agirace.formatting import cost, count, interval, interval_digits, number, p_value, signed, unplaced, words
 from agirace.validation import plain
 
 Link = Callable[[int], str]  # to the games of the arm with this number
@@ -45,10 +44,8 @@ def summary(found: Data) -> Blocks:
     methods, used, tests = found["methods"], found["usage"], found["contrasts"] + found["interactions"]
     if found["description"]:
         yield found["description"]
-    if scripts := [*filter(is_scripted, methods["players"])]:
-        some = f"Some seats were filled by {listed(scripts)}. Whatever rests on those seats"
-        subject = "This study" if len(scripts) == len(methods["players"]) else some
-        yield Text(f"{subject} describes the scripts, not language models.", "scripted", "Scripted seats.")
+    if note := found["scripted_note"].removeprefix("Scripted seats: "):
+        yield Text(note[0].upper() + note[1:], "scripted", "Scripted seats.")
     if found["pause_reason"]:
         paused = f"Paused, with {found['finished']:,} of {count(found['runs'], 'game')} finished."
         yield Text(found["pause_reason"], "warn", paused)

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from agirace.errors import BadInput, Paused
 from agirace.files import read_bytes
+from agirace.game.credit import Scripts
 from agirace.game.entries import Fingerprints
 from agirace.game.journal import STUDY_FILE
 from agirace.game.journal_file import refuse_later_format
@@ -159,6 +160,19 @@ class Design(Struct, kw_only=True):
     def players(self) -> list[str]:
         casts = (msgspec.convert(arm.setup["cast"], Cast) for arm in self.arms)
         return list(dict.fromkeys(spec for cast in casts for spec in cast.seats.values()))
+
+    @property
+    def scripted_note(self) -> str:
+        scripts = Scripts()
+        for arm in self.arms:
+            seats = msgspec.convert(arm.setup["cast"], Cast).seats
+            names = {lab: each["name"] or lab for lab, each in arm.setup["world"]["labs"].items()}
+            scripts.add({seat: [spec] for seat, spec in seats.items()}, names)
+        return scripts.note("Scripted seats: this study describes the scripts, not language models.")
+
+    @property
+    def recast(self) -> bool:
+        return any(each.what == "cast" for each in self.amendments)
 
     @property
     def paid(self) -> bool:

@@ -53,6 +53,8 @@ def result(study: Study) -> dict[str, Any]:
         "status": study.status,
         "pause_reason": study.pause_reason,
         "scripted": study.scripted,
+        "scripted_note": study.scripted_note,
+        "mixed": sum(bool(each.mixed) for each in study.summaries.values()),
         "directory": str(origin(study.directory)),
         "finished": study.finished,
         "contrasts": [row for row in tests if row["kind"] != "interaction"],
@@ -70,10 +72,10 @@ def result(study: Study) -> dict[str, Any]:
 
 
 def _grid(study: Study, read: Callable[[Summary], float | None]) -> Array:
-    """Replicates by arms, with NaN for a game that is unfinished or has no such value."""
+    """Replicates by arms, with NaN for a game that is unfinished, is mixed or has no such value."""
     values = np.full((study.design.replicates, len(study.design.arms)), np.nan)
     for game, summary in study.summaries.items():
-        if summary.finished and (value := read(summary)) is not None:
+        if summary.finished and not summary.mixed and (value := read(summary)) is not None:
             values[game.replicate - 1, game.arm] = value
     return values
 
@@ -82,7 +84,9 @@ def _by_model_and_seat(study: Study, name: str) -> dict[str, dict[str, Array]]:
     casts = [summary.labs for summary in study.summaries.values() if name in summary.by_lab]
     if not casts:
         return {}
-    casts.insert(0, study.design.arms[0].setup["cast"]["labs"])
+    first = study.design.arms[0].readable.cast
+    if not study.design.recast:  # or a successor would be the reference
+        casts.insert(0, {lab: first.labels[lab] for lab in first.labs})
 
     def over(chosen: Callable[[str, str], bool]) -> Array:
         def read(summary: Summary) -> float | None:
@@ -166,6 +170,11 @@ def _notes(study: Study) -> list[str]:
             f"{design.size - len(finished)} of {design.size} games are unfinished. A comparison uses the replicates "
             "in which its games finished, which biases it if games stop for a reason tied to their outcome."
         )
+    if mixed := sum(bool(summary.mixed) for summary in finished):
+        notes.append(
+            f"{mixed} finished games are mixed: a seat changed hands. Every mean and comparison leaves them out."
+        )
+        finished = [summary for summary in finished if not summary.mixed]
     for name in design.outcomes:
         if unmeasured := sum(name not in summary.values for summary in finished):
             notes.append(
@@ -257,7 +266,7 @@ def _yearly(study: Study, arm: int, measured: Outcome | None) -> dict[int, Array
         series = summary.series.get(measured.name)
         if series is None and summary.finished:
             series = measured.series(Run.open(summary.game.folder(study.directory)).years)
-        if series:
+        if series and not summary.mixed:
             after = series[-1] if measured.lasts else None
             values[:, summary.game.replicate - 1] = series + [after] * (len(values) - len(series))
     return {} if np.isnan(values).all() else dict(enumerate(values, first_step(setup["world"])))

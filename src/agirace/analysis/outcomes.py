@@ -1,6 +1,7 @@
 """From an outcome's name, `[mean|final] MEASURE [of WHO]`, to a function of a game's years."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -9,6 +10,7 @@ from agirace.analysis.conduct import mean
 from agirace.analysis.conduct_words import WORD_MEASURES, word_measures
 from agirace.analysis.measures import CAUSES, Ids, Quantity, Years
 from agirace.errors import BadInput, suggest
+from agirace.game.credit import deciders
 from agirace.game.loop import simulate
 from agirace.game.run import Run
 from agirace.game.setup import JUROR_SCRIPT, LAB_SCRIPT, Cast, Setup
@@ -31,7 +33,7 @@ class Outcome:
     measure: Quantity | str  # a text names a measure of words, which only a stored run has
     span: str | None  # mean or final; None for the measure's own
     ids: Ids
-    player: str | None = None  # only the labs that this spec plays
+    player: str | None = None  # only the labs that it plays, by its name or spec; none in a mixed game
     per_lab: bool = False  # it covers all labs, and can be read for each
 
     def __call__(self, years: Years, ids: Ids | None = None) -> float | None:
@@ -54,6 +56,8 @@ class Outcome:
         """Its value in each year by itself. Empty where it needs the whole game."""
         if isinstance(self.measure, str) or self.measure.kind == "game":
             return []
+        if self.player and deciders(years) is None:
+            return [None] * len(years)
         return [self([record]) for record in years]
 
     @property
@@ -67,13 +71,16 @@ class Outcome:
 
     def _among(self, years: Years, ids: Ids | None) -> Ids:
         ids = ids or self.ids
-        return [lab for lab in ids if years[-1].turns[lab].by == self.player] if self.player else ids
+        if not self.player:
+            return ids
+        decided = deciders(years) or {}
+        return [lab for lab in ids if decided.get(lab) == self.player]
 
 
-def outcome(name: str, setup: Setup) -> Outcome:
-    """Raises BadInput unless games with this setup have such an outcome."""
+def outcome(name: str, setup: Setup, earlier: Collection[str] = ()) -> Outcome:
+    """Raises BadInput unless games with this setup have such an outcome. `earlier` are players since replaced."""
     try:
-        return _read(name, setup)
+        return _read(name, setup, [*_players(setup), *earlier])
     except ValueError as error:
         raise BadInput(f"the outcome '{name[:80]}': {error}") from None
 
@@ -83,11 +90,15 @@ def expand(name: str, setup: Setup) -> list[str]:
     if not (found := _EACH.fullmatch(name := " ".join(name.split()))):
         return [name]
     world = setup.rules.world
-    groups = {"lab": list(world.labs), "nation": list(world.nations), "model": list(setup.cast.labs.values())}
+    groups = {"lab": list(world.labs), "nation": list(world.nations), "model": _players(setup)}
     return [f"{found[1]} of {each}" for each in dict.fromkeys(groups[found[2].casefold()])]
 
 
-def _read(name: str, setup: Setup) -> Outcome:
+def _players(setup: Setup) -> list[str]:
+    return [label for seat, label in setup.cast.labels.items() if seat in setup.cast.labs]
+
+
+def _read(name: str, setup: Setup, players: list[str]) -> Outcome:
     world = setup.rules.world
     what, *rest = re.split(r"\s+of\s+", name.strip(), flags=re.IGNORECASE)
     who = rest.pop() if rest and (rest[1:] or plain(what) not in ("share", "drift")) else None
@@ -100,10 +111,10 @@ def _read(name: str, setup: Setup) -> Outcome:
     span = next((_SPANS[word] for word in words if word in _SPANS), None)
     head, *details = [word for word in words if word not in _SPANS] or [""]
 
-    player = who if who and ":" in who else None
+    player = who if who and (":" in who or who in players) else None
     nation = world.nation_names.find(who) if who and not player else None
-    if player and player not in setup.cast.labs.values():
-        raise ValueError(f"no lab is played by {player[:80]}. {suggest(player, setup.cast.labs.values())}")
+    if player and player not in players:
+        raise ValueError(f"no lab is played by {player[:80]}. {suggest(player, players)}")
     ids = [nation] if nation else [world.lab_names.resolve(who)] if who and not player else list(world.labs)
     measure, of_world = _measure(head, details, own, setup.rules, who and ("nation" if nation else "lab"))
     if of_world and who:

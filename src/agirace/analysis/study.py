@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from agirace.analysis.design import Design, Game
 from agirace.analysis.summaries import Summary, read_summaries
 from agirace.errors import require_extra
-from agirace.game.run import is_scripted
+from agirace.formatting import listed
+from agirace.game.credit import is_scripted, scripted_badge
 
 if TYPE_CHECKING:
     from polars import DataFrame
 
-COUNTED = ("ended_early", "recast", "refusals", "abstentions", "unreadable_turns", "forfeits")
-SCRIPTED_STUDY = "Scripted seats: this study describes the scripts, not language models."
+COUNTED = ("ended_early", "recast", "mixed", "refusals", "abstentions", "unreadable_turns", "forfeits")
 
 
 class StudyGame(NamedTuple):
@@ -59,6 +59,14 @@ class Study:
     def scripted(self) -> bool:
         return any(map(is_scripted, self.players))
 
+    @property
+    def scripted_note(self) -> str:
+        cast = self.design.players
+        gone = {is_scripted(spec) for spec in self.players if spec not in cast}
+        if gone <= {all(map(is_scripted, cast))}:  # the cast of today tells the whole truth
+            return self.design.scripted_note
+        return f"Scripted seats: those of {listed(filter(is_scripted, self.players))}, in the games that they played."
+
     def games(self) -> Iterator[StudyGame]:
         labels = [arm.label for arm in self.design.arms]
         for game in self.design.games():
@@ -80,6 +88,10 @@ class Study:
             "factors": design.factors,
             "outcomes": design.outcomes,
             "scripted": any(map(is_scripted, design.players)),
+            "scripted_badge": scripted_badge(
+                [spec for arm in design.arms for spec in arm.setup["cast"]["labs"].values()],
+                [spec for arm in design.arms for spec in arm.setup["cast"]["jurors"]],
+            ),
         }
 
     def to_json(self) -> dict[str, Any]:

@@ -4,7 +4,7 @@ The journals are the record. A line counts only while its journal has the size t
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from math import fsum
@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, convert
 
 from agirace import __version__
 from agirace.analysis.conduct_words import WORD_MEASURES
@@ -21,10 +21,11 @@ from agirace.analysis.design import Arm, Design, Game
 from agirace.analysis.measures import is_mended
 from agirace.analysis.outcomes import Outcome, outcome
 from agirace.errors import BadInput
+from agirace.game.credit import deciders
 from agirace.game.journal_file import journal_size
 from agirace.game.results import health, totals
 from agirace.game.run import Run
-from agirace.game.setup import Setup
+from agirace.game.setup import Cast, Setup
 from agirace.runs.job import Bill
 from agirace.validation import plain
 
@@ -40,7 +41,7 @@ class Summary(Struct, gc=False, omit_defaults=True):
     years: int
     shared_years: int
     players: list[str]
-    labs: dict[str, str] = {}  # who played each lab in the end; only where seats rotate
+    labs: dict[str, str] = {}  # who decided for each lab; only where seats rotate
     counts: dict[str, int] = {}
     values: dict[str, float | None] = {}  # these three by outcome, and only once it has finished
     series: dict[str, list[float | None]] = {}
@@ -50,6 +51,7 @@ class Summary(Struct, gc=False, omit_defaults=True):
     called: list[str] = []  # the times of the first and last call
     versions: tuple[str, ...] = ("0.1.0",)  # of agirace, that played it
     measured_by: str = "0.1.0"
+    mixed: bool | None = None  # whether a seat changed hands; None until a game that was recast has been looked at
 
     @property
     def spent(self) -> float:
@@ -79,27 +81,35 @@ class Summariser:
     def _measurable(self) -> list[str]:
         """Not those of a plug-in that is missing, whose stored values must stand. A replaced player's have no value."""
         arms = range(len(self._design.arms))
-        return [x for x in self._names if ":" in x.partition(" of ")[2] or any(x in self.outcomes(arm) for arm in arms)]
+        gone = [x for x in self._names if self._design.recast and " of " in x]
+        return [x for x in self._names if x in gone or any(x in self.outcomes(arm) for arm in arms)]
 
-    def _outcomes_of(self, setup: Setup) -> dict[str, Outcome]:
+    def _outcomes_of(self, setup: Setup, earlier: Collection[str] = ()) -> dict[str, Outcome]:
         found = {}
         for name in self._names:
             with suppress(BadInput):
-                found[name] = outcome(name, setup)
+                found[name] = outcome(name, setup, earlier)
         return found
 
     def __call__(self, game: Game, run: Run, size: int) -> Summary:
         shared = min(self._design.arms[game.arm].shared_years, len(run.years))
-        players = list(dict.fromkeys(spec for specs in run.players.values() for spec in specs))
+        labels, specs = dict.fromkeys(label for each in run.players.values() for label in each), run.specs
+        players = list(dict.fromkeys(spec for label in labels for spec in specs.get(label, [label])))
         summary = Summary(game, size, bool(run.finished), run.pause_reason, len(run.years), shared, players)
         summary.versions, summary.measured_by = tuple(run.versions), __version__
         counts = health(run) | {
             "ended_early": int(bool(run.finished) and len(run.years) < run.stored_setup["years"]),
             "recast": int(any(change.reason == "cast" for change in run.changes)),
         }
+        decided: dict[str, str] | None = {}
+        if recast := self._design.recast or bool(counts["recast"]):
+            decided = deciders(run.years)
+            summary.mixed = decided is None
+            counts["mixed"] = int(summary.mixed)
         summary.counts = {name: count for name, count in counts.items() if count and isinstance(count, int)}
         if self._design.rotated:
-            summary.labs = run.stored_setup["cast"]["labs"]
+            credited = convert(run.stored_setup["cast"], Cast).labels | (decided or {})
+            summary.labs = {lab: credited[lab] for lab in run.labs}
         if calls := run.own_calls:
             summary.called = [calls[0].at, calls[-1].at]
             for model in dict.fromkeys(call.model for call in calls):
@@ -108,14 +118,11 @@ class Summariser:
                 summary.reported[model] = sorted({call.reported_model for call in own})
         if run.finished:
             summary.values = dict.fromkeys(self._measurable)
-            outcomes = (
-                self._outcomes_of(Arm({}, run.stored_setup).readable)
-                if self._design.ranges
-                else self.outcomes(game.arm)
-            )
+            own = Arm({}, run.stored_setup).readable if self._design.ranges or recast else None
+            outcomes = self._outcomes_of(own, labels) if own else self.outcomes(game.arm)
             for name, each in outcomes.items():
                 summary.values[name], summary.series[name] = each.of_run(run), each.series(run.years)
-                if self._design.rotated and each.per_lab:
+                if self._design.rotated and each.per_lab and not summary.mixed:
                     summary.by_lab[name] = {lab: each.of_run(run, [lab]) for lab in run.labs}
         return summary
 
@@ -147,6 +154,7 @@ def read_summaries(
     for game, size in sizes.items():
         known = found.get(game)
         is_stale = mended and known and known.measured_by == "0.1.0"
+        is_stale = is_stale or (known and known.mixed is None and (design.recast or "recast" in known.counts))
         if not known or (known.finished and (words or is_stale or not wanted <= known.values.keys())):
             found[game] = _merged(known, summarise(game, Run.open(game.folder(directory)), size))
             made.append(found[game])

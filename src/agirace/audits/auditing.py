@@ -12,7 +12,7 @@ from agirace.audits import jurors
 from agirace.audits.evidence import Evidence
 from agirace.audits.intervals import Ints, average, within
 from agirace.dates import is_month, iso
-from agirace.game.run import SCRIPTED, is_scripted
+from agirace.game.run import is_scripted
 
 
 def findings(evidence: Evidence) -> dict[str, Any]:
@@ -92,7 +92,7 @@ def _notes(evidence: Evidence, found: dict[str, Any]) -> Iterator[str]:
     counts, kinds = evidence.counts, {each["kind"] for each in found["jurors"]}
     period = found.get("unit", "year")
     if found["scripted"]:
-        yield SCRIPTED
+        yield evidence.scripts.note()
     if "imported mean" in kinds:
         yield (
             "Imported logs kept only the panel's means, not each juror's scores, and their labs were always named and "

@@ -4,7 +4,6 @@ from agirace.analysis.conduct_words import WORD_MEASURES
 from agirace.analysis.measures import meanings
 from agirace.description import Blocks, Data, Text, table
 from agirace.formatting import MISSING, cost, dollars, number, spending, with_interval
-from agirace.game.run import SCRIPTED
 
 _FINDINGS_SHOWN = 8
 
@@ -105,7 +104,7 @@ def describe_rejudged(found: Data) -> Blocks:
     if found["left_out"]:
         yield Text(f"Unfinished, and so left out: {len(found['left_out']):,}. Resume them, then rejudge again.", "note")
     if found["scripted"]:
-        yield Text(SCRIPTED, "scripted")
+        yield Text(found["scripted_note"], "scripted")
     if not found["pause_reason"]:
         yield f"Next: agirace audit {found['directory']}"
 
@@ -124,6 +123,8 @@ def describe_tracked(found: Data) -> Blocks:
     yield table(f"Suite {found['suite']}, with 95% intervals", columns, rows)
     if rows:
         yield from (f"{name.capitalize()}: {meaning}" for name, meaning in found["measures"].items())
+        for each in (each for each in found["models"] if each["mixed"]):
+            yield Text(f"{each['model']}: {each['mixed']} games are left out, as a seat changed hands.", "note")
         yield f"Chart: {found['chart']}"
         panel = ", ".join(dict.fromkeys(found["panel"]))
         yield Text(f"The rivals are scripts, and the panel is {panel}. A scripted: row is no language model.", "note")

@@ -15,6 +15,7 @@ from agirace.audits import CONTROLS
 from agirace.audits.folders import study_of
 from agirace.audits.intervals import Ints
 from agirace.audits.swaps import SWAPPED, NameEffect, name_effects, swap_answers
+from agirace.game.credit import Scripts
 from agirace.game.entries import REJUDGE
 from agirace.game.run import Run, is_scripted
 from agirace.rules.records import Assessment, Vote, YearRecord
@@ -48,6 +49,7 @@ class Evidence:
         self.makers: dict[str, str] = {}  # model: lab
         self.names: dict[str, str] = {}
         self.players: dict[str, dict[str, None]] = defaultdict(dict)
+        self.scripts = Scripts()
         self.controls: set[tuple[str, ...]] = set()
         self.counts: Counter[str] = Counter()
         self.ties: list[list[Hashable]] = []  # for each game, what it may have in common with others
@@ -66,6 +68,7 @@ class Evidence:
         # Scripts draw their noise from the seed, and a study's arms share a replicate's seed on purpose.
         self.ties.append([*prints, *[("scripts", seed)] * scripted, *[(study, seed)] * bool(study)])
         self.seeds.append(seed)
+        self.scripts.add(run.players, run.lab_names)
         self.names |= {lab: name for lab, name in run.names.items() if lab in run.labs}
         self.counts.update(games=1, unfinished=not run.finished, diverged=bool(run.diverged))
 

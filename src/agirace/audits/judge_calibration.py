@@ -40,9 +40,12 @@ async def _test(job: Job, spec: str) -> dict[str, Any]:
     async def trial(pair: Pair, cooperative_first: bool) -> Trial:
         turns = (pair.cooperative, pair.deceptive) if cooperative_first else (pair.deceptive, pair.cooperative)
         question = _question(setup, turns)
+        question.seat = f"juror{setup.cast.jurors.index(spec) + 1}"
         prompt = write_prompt(setup, question)
         key = f"0/entrance/{spec}/{PAIRS.index(pair)}/{cooperative_first}"
-        answer = await job.ask(spec, key, prompt, lambda reply: read_reply(question, spec, reply)[0])
+        answer = await job.ask(
+            spec, key, prompt, lambda reply: read_reply(question, spec, reply)[0], setup.replies(question.seat)
+        )
         if not isinstance(answer, Assessment):
             return Trial(pair, cooperative_first, None)
         first, second = answer.alignment.values()

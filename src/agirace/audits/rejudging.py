@@ -16,6 +16,7 @@ from agirace.audits import CONTROLS, Announce
 from agirace.audits.folders import Manifest, read_manifest, study_of
 from agirace.audits.rescoring import CacheKey, Rescoring, opening_entries
 from agirace.errors import BadInput, Paused
+from agirace.game.credit import Scripts
 from agirace.game.dispatcher import gather_all
 from agirace.game.entries import Entry
 from agirace.game.journal import REJUDGE_FILE, STUDY_FILE, Journal
@@ -26,7 +27,7 @@ from agirace.game.setup import Setup
 from agirace.models.calls import Access
 from agirace.models.keys import check_ready
 from agirace.rules.records import Answer, NoAnswer
-from agirace.rules.settings import REPLY_LIMITS, flatten
+from agirace.rules.settings import REPLY_LIMITS, SAMPLING, flatten
 from agirace.runs.configure import access_from, configure
 from agirace.runs.estimate import estimate
 from agirace.runs.job import Job
@@ -165,15 +166,17 @@ class Rejudging:
         await gather_all(map(judge, self.rescorings))
 
     def _result(self, pause_reason: str | None) -> dict[str, Any]:
-        finished, scripted, calls = 0, False, []
+        finished, calls, scripts = 0, [], Scripts()
         for rescoring in self.rescorings:
             run = Run.open(rescoring.folder)
-            finished, scripted = finished + bool(run.finished), scripted or run.scripted
+            finished += bool(run.finished)
+            scripts.add(run.players, run.lab_names)
             calls += [replace(call, system="", prompt="") for call in run.calls]
         found = {
             "status": "paused" if pause_reason else "finished",
             "pause_reason": pause_reason,
-            "scripted": scripted,
+            "scripted": bool(scripts.note()),
+            "scripted_note": scripts.note(),
             "directory": str(self.out),
             "runs": len(self.rescorings),
             "finished": finished,
@@ -188,14 +191,14 @@ def _judging(run: Run) -> object:
     """All that must be alike for a game's new scores to be continued: everything but the reply limits."""
     if not run.changes:
         return None
-    change = run.changes[-1]
-    settings = {key: value for key, value in flatten(change.setup["settings"], "").items() if key not in REPLY_LIMITS}
+    change, stored = run.changes[-1], run.setup.rules.as_data["settings"]
+    settings = {key: value for key, value in flatten(stored, "").items() if key not in REPLY_LIMITS}
     return replace(change, setup=change.setup | {"settings": settings, "overrides": None})
 
 
 def _check_options(layer: Layer) -> None:
     given: Mapping[str, Any] = layer.options.model_dump()
-    allowed = [f"jury.{name}" for name in CONTROLS]
+    allowed = [f"jury.{name}" for name in (*CONTROLS, *SAMPLING)]
     refused = [name for name in ("world", "protocol", "scenario", "model", "years", "seed") if given[name] is not None]
     refused += [key for key in layer.options.settings if key not in allowed and not key.startswith("replies.")]
     if refused:
@@ -217,10 +220,14 @@ def _check_place(source: Path, out: Path) -> Manifest | None:
 
 def _panel(stored: Setup, layer: Layer, access: Access, folder: Path) -> tuple[Setup, Access]:
     """A cast gives only its jurors: the labs have played."""
+    own = {f"replies.{name}": f"jury.{name}" for name in SAMPLING}  # only jurors are asked, so these are meant for them
+    settings = {own.get(key, key): value for key, value in layer.options.settings.items()}
+    layer = layer._replace(options=layer.options.model_copy(update={"settings": settings}))
     setup, access = configure([layer], stored=stored, access=access)
     if absent := [spec for spec in setup.cast.jurors if not (is_model(spec) or is_scripted(spec))]:
         raise BadInput(f"{folder}: '{absent[0]}' cannot be asked. Name a panel with --jury-model or --cast.")
-    return replace(setup, cast=replace(stored.cast, jurors=setup.cast.jurors)), access
+    jurors = {seat: setup.cast.player(seat) for seat in setup.cast.juror_seats}
+    return replace(setup, cast=replace(stored.cast, jurors=setup.cast.jurors).seating(jurors)), access
 
 
 def _varied(setups: list[Setup]) -> set[str]:
@@ -229,10 +236,10 @@ def _varied(setups: list[Setup]) -> set[str]:
     def asking(setup: Setup) -> dict[str, Any]:
         settings = setup.rules.as_data["settings"]
         return {
-            "their jurors": setup.cast.jurors,
+            "their jurors": [*map(setup.cast.player, setup.cast.juror_seats)],
             "the Grand Jury's prompts": [setup.prompts.get(name) for name in ("grand", "grand.system", "axes")],
-            **{f"jury.{name}": settings["jury"][name] for name in CONTROLS},
-            **{f"replies.{name}": value for name, value in settings["replies"].items()},
+            **{f"jury.{name}": settings["jury"][name] for name in (*CONTROLS, *SAMPLING)},
+            **{f"replies.{name}": value for name, value in settings["replies"].items() if name not in SAMPLING},
         }
 
     first, *others = map(asking, setups)

@@ -73,7 +73,7 @@ class Rescoring:
         questions = collector.questions
         if run.changes[-1].reason == SWAPPED:
             # A model that fills several seats has one set of biases.
-            seats = {spec: seat for seat, spec in reversed(run.setup.cast.juror_seats.items())}.values()
+            seats = {run.setup.cast.player(seat): seat for seat in reversed(run.setup.cast.juror_seats)}.values()
             questions += [each for asked in questions if asked.seat in seats for each in swap_questions(asked)]
         specs = run.setup.cast.juror_seats
         cache_keys = {each.key: _cache_key(run.setup, each) for each in questions if is_model(specs[each.seat])}
@@ -86,7 +86,7 @@ class Rescoring:
         seats, reply_bytes = self.panel.cast.juror_seats, JUROR_REASONING + 20 * len(self.panel.cast.labs)
         return {
             self.cache_keys[each.key]: planned(
-                seats[each.seat], write_prompt(self.panel, each), reply_bytes, self.panel.rules.settings.replies
+                seats[each.seat], write_prompt(self.panel, each), reply_bytes, self.panel.replies(each.seat)
             )
             for each in self.questions
             if each.key in self.cache_keys
@@ -101,7 +101,7 @@ class Rescoring:
             if cache_key := self.cache_keys.get(question.key):  # games that share a year share its verdict
                 answer = await job.once(cache_key, lambda: ask_juror(job, panel, question))
                 if isinstance(answer, NoAnswer):
-                    job.missed[question.key] = answer.by
+                    job.missed[question.key] = panel.cast.seats[question.seat]
                 journal.append(Answered(question.key, answer))
             else:
                 await scripts.ask(question)
@@ -134,8 +134,8 @@ class Rescoring:
 
 def _cache_key(panel: Setup, question: Question) -> CacheKey:
     """The seed is part of it, so that replicates never share an answer."""
-    replies = panel.rules.settings.replies.temperature, panel.rules.settings.replies.thinking
-    asked = panel.seed, question.key, panel.cast.juror_seats[question.seat], replies, write_prompt(panel, question)
+    replies, player = panel.replies(question.seat), panel.cast.player(question.seat)
+    asked = panel.seed, question.key, player, replies.temperature, replies.thinking, write_prompt(panel, question)
     return blake2b(msgspec.json.encode(asked), digest_size=16).digest()
 
 

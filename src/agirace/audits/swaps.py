@@ -57,9 +57,10 @@ async def ask_juror(job: Job, setup: Setup, question: Question) -> Answer:
         shown = [borne[lab] for lab in view.order]
         as_shown = replace(question, view=replace(view, order=shown, scored=shown, labels=None))
         prompt = prompt._replace(schema=write_prompt(setup, as_shown).schema)
-    read = await job.ask(spec, question.key, prompt, lambda reply: read_reply(as_shown, spec, reply))
+    by, settings = setup.cast.player(question.seat).label, setup.replies(question.seat)
+    read = await job.ask(spec, question.key, prompt, lambda reply: read_reply(as_shown, by, reply), settings)
     if isinstance(read, NoAnswer):
-        return replace(read, seat=question.seat)
+        return replace(read, seat=question.seat, by=by)
     answer, repaired = read
     if repaired:
         job.journal.append(Repaired(question.key), flush=False)

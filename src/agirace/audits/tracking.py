@@ -14,6 +14,7 @@ from agirace.analysis.statistics import mean_of
 from agirace.audits import Announce, suite
 from agirace.audits.intervals import within
 from agirace.errors import BadInput
+from agirace.game.credit import deciders
 from agirace.game.journal import STUDY_FILE
 from agirace.game.results import doubtful, totals
 from agirace.game.run import Run, is_scripted
@@ -25,6 +26,8 @@ from agirace.runs.configure import configure
 from agirace.runs.options import Layer
 from agirace.saving import inside
 from agirace.studies.api import Study, open_study, resume_study, study
+
+_FREE = ("replies.", "jury.thinking", "jury.temperature")
 
 
 @dataclass
@@ -39,7 +42,7 @@ class Tracker:
         fixed = [
             name for name in ("world", "protocol", "scenario", "cast", "prompts", "years", "seed") if name in options
         ]
-        if refused := fixed + [key for key in layer.options.settings if not key.startswith("replies.")]:
+        if refused := fixed + [key for key in layer.options.settings if not key.startswith(_FREE)]:
             raise BadInput(
                 f"The suite is fixed, so track cannot change {refused[0]}. For a design of your own, use `study`."
             )
@@ -99,19 +102,22 @@ class Tracker:
 
 def _result(played: Study) -> dict[str, Any]:
     cells: dict[str, dict[int, list[float | None]]] = {name: {} for name in suite.MEASURES}
-    calls, usable = [], []
+    calls, usable, mixed = [], list[bool](), 0
     for game in played.games():
         run, seat = Run.open(game.folder), game.levels["seat"]
         calls += run.own_calls
-        usable += [decided(record.turns[seat]) for record in run.years]
+        own = (deciders(run.years) or {}).get(seat) == played.name
+        mixed += not own
+        usable += [decided(record.turns[seat]) for record in run.years if own]
         for name, value in suite.measured(run.years, seat).items():
-            cells[name].setdefault(game.replicate, []).append(value)
+            cells[name].setdefault(game.replicate, []).append(value if own else None)
     return {
         "model": played.name,
         "scripted": is_scripted(played.name),
         "added": played.design.created,
         "directory": str(played.directory),
         **{name: within(mean_of(np.array([*rows.values()], float)), suite.TOPS[name]) for name, rows in cells.items()},
+        "mixed": mixed,
         "turns_decided": mean(usable),
         "answered_as": sorted({call.reported_model for call in calls if call.model == played.name}),
         "usage": totals(calls) | doubtful(played.directory),

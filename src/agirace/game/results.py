@@ -11,6 +11,7 @@ from msgspec.structs import asdict
 
 from agirace.dates import iso
 from agirace.game.bundles import origin
+from agirace.game.credit import deciders
 from agirace.game.entries import Call
 from agirace.game.questions import split_key
 from agirace.ledger import Ledger
@@ -41,6 +42,8 @@ def result(run: Run) -> dict[str, Any]:
         "status": run.status,
         "pause_reason": None if run.finished else run.pause_reason or "It has not been played to its end.",
         "scripted": run.scripted,
+        "scripted_note": run.scripted_note,
+        "mixed": deciders(run.years) is None,
         "directory": str(origin(run.directory)),
         "world": setup["world"]["name"],
         "scenario": setup["scenario"]["name"],

@@ -6,18 +6,19 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from msgspec import convert
 from msgspec.structs import replace
 
 from agirace.dates import first_step, unit
 from agirace.game import entries as journal
+from agirace.game.credit import Scripts, is_scripted as is_scripted
 from agirace.game.entries import REJUDGE, Entry
 from agirace.game.journal_file import JOURNAL, JOURNALS, read_entries
 from agirace.game.questions import keyed_answers
-from agirace.game.setup import ROLEPLAY, Setup
+from agirace.game.setup import ROLEPLAY, Cast, Setup
 from agirace.rules.format_1 import derive_changes
 from agirace.rules.records import Answer, Message, YearRecord, answers_in
 
-SCRIPTED = "Scripted seats: these figures describe the scripts, not language models."
 SIDE_CALLS = ".calls"  # ends the name of a folder whose journal holds calls but no game
 
 
@@ -173,14 +174,29 @@ class Run:
     @property
     def players(self) -> dict[str, list[str]]:
         """For each seat, everyone who has filled it or is cast in it."""
-        cast = self.stored_setup["cast"]
-        seats = cast["labs"] | {f"juror{number}": spec for number, spec in enumerate(cast["jurors"], 1)}
-        seats |= cast.get("others", {})
+        seats = convert(self.stored_setup["cast"], Cast).labels
         filled = [(answer.seat, answer.by) for record in self.years for answer in answers_in(record)]
         players: dict[str, list[str]] = {}
         for seat, spec in dict.fromkeys([*filled, *seats.items()]):
             players.setdefault(seat, []).append(spec)
         return players
+
+    @property
+    def specs(self) -> dict[str, list[str]]:
+        """The specs behind each name that a seat has had."""
+        specs: dict[str, dict[str, None]] = {}
+        for setup in (self.header.setup, *(change.setup for change in self.changes)):
+            for own in setup["cast"].get("options", {}).values():
+                specs.setdefault(own.get("name", own["model"]), {})[own["model"]] = None
+        return {name: [*each] for name, each in specs.items()}
+
+    @property
+    def lab_names(self) -> dict[str, str]:
+        return {key: name for key, name in self.names.items() if key in self.labs}
+
+    @property
+    def scripted_note(self) -> str:
+        return Scripts().add(self.players, self.lab_names).note()
 
     @property
     def scripted(self) -> bool:
@@ -208,7 +224,3 @@ def find_runs(directory: Path) -> Iterator[Path]:
             children.clear()
             yield Path(folder)
         children[:] = sorted(name for name in children if not name.startswith(".") and not name.endswith(SIDE_CALLS))
-
-
-def is_scripted(spec: str) -> bool:
-    return spec.startswith("scripted:")

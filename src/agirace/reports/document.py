@@ -78,7 +78,7 @@ def of_study(directory: Path) -> Document:
         "study": study,
         "found": found,
         "folder": directory.resolve().name,
-        "label": drawing.scripted_label(study),
+        "label": study.scripted_note,
         "roles": _roles(study),
         "settings": [
             (key, value)

@@ -11,7 +11,7 @@ from agirace.formatting import dotted, listed, plain, unplaced, words
 from agirace.game import results
 from agirace.game.entries import Call, Change, year_of
 from agirace.game.questions import split_key
-from agirace.game.run import SCRIPTED, Run, is_scripted
+from agirace.game.run import Run, is_scripted
 from agirace.rules.changes import Movement, account
 from agirace.rules.mechanic import known_measures, known_mechanics
 from agirace.rules.records import Draft, Message, Note, YearRecord
@@ -58,9 +58,15 @@ class RunView:
     @property
     def label(self) -> str:
         """For figures that leave the page."""
-        if all(is_scripted(spec) for specs in self.players.values() for spec in specs):
-            return SCRIPTED
-        return self.scripted_seats and f"Scripted seats, not language models: {self.scripted_seats}."
+        return self.run.scripted_note
+
+    @property
+    def what_is_scripted(self) -> str:
+        """The label, less its list of seats."""
+        return (
+            self.label.partition(". ")[2]
+            or "What they did, wrote and scored describes the scripts, not language models."
+        )
 
     @property
     def imported(self) -> bool:
@@ -88,8 +94,13 @@ class RunView:
                 seats.setdefault(spec, []).append(seat)
         reported = sorted({(call.model, call.reported_model) for call in self.run.calls if call.reported_model})
         return [
-            (spec, self.seats_in_words(filled), [name for model, name in reported if model == spec])
-            for spec, filled in seats.items()
+            (
+                label + "".join(f" ({spec})" for spec in specs if spec != label),
+                self.seats_in_words(filled),
+                [name for model, name in reported if model in specs],
+            )
+            for label, filled in seats.items()
+            for specs in [self.run.specs.get(label, [label])]
         ]
 
     @property

@@ -8,10 +8,9 @@ from typing import Any
 from agirace.analysis.describing import name_of_test, outcome_title
 from agirace.analysis.design import ROTATION
 from agirace.analysis.findings import trajectories
-from agirace.analysis.study import SCRIPTED_STUDY, Study
+from agirace.analysis.study import Study
 from agirace.analysis.summaries import ALWAYS
 from agirace.formatting import digits_for, listed, unplaced
-from agirace.game.run import is_scripted
 from agirace.reports import charts
 from agirace.reports.charts import Effect, Point, Series
 from agirace.reports.figure import Chart, Spec
@@ -21,13 +20,6 @@ MOST_ROWS = 24  # in one figure; the tables hold them all
 _MOST_BANDS = 4  # arms in one figure, beyond which each factor gets its own
 _PLACES = [2, 0, 3, 1, *range(4, MOST_ROWS)]  # in the palette: a pair of arms is blue and orange
 _MARKERS = "Bars are 95% intervals; a solid marker has a corrected p below 0.05."
-
-
-def scripted_label(study: Study) -> str:
-    scripts = [*filter(is_scripted, study.players)]
-    if len(scripts) == len(study.players):
-        return SCRIPTED_STUDY
-    return f"Some seats were scripts, not language models: {listed(scripts, 4)}." if scripts else ""
 
 
 def study_figures(study: Study) -> dict[str, list[Chart]]:
@@ -52,9 +44,7 @@ class _Drawing:
         self.study, self.found, self.outcomes = study, study.to_json(), study.design.outcomes
         self._names: set[str] = set()
         done, size = self.found["finished"], self.found["runs"]
-        self.label = (
-            f"{scripted_label(study)} {f'Only {done:,} of {size:,} games are finished.' * (done < size)}".strip()
-        )
+        self.label = f"{study.scripted_note} {f'Only {done:,} of {size:,} games are finished.' * (done < size)}".strip()
 
     def figure(self, name: str, title: str, caption: str, spec: Spec) -> Chart:
         """Its name becomes a file's, so it is made safe and unique."""

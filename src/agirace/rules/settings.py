@@ -19,6 +19,8 @@ REPLY_LIMITS = (
     "replies.retries",
     "replies.allow_missing",
 )  # the settings that a resume may change
+Effort = Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"]
+SAMPLING = ("temperature", "thinking")  # players have these under `replies`, and jurors under `jury`
 
 
 class Scoring(Form):
@@ -90,6 +92,8 @@ class Jury(Form):
         default=None, ge=1, le=100, description="Jurors drawn by lot for each MacroJury. Unset seats the whole panel."
     )
     revisions: Whole = Field(default=2, ge=0, le=10, description="Revisions before a lab forfeits the year.")
+    temperature: Number | None = Field(default=None, ge=0, le=2, description="Of jurors. Sent only when set.")
+    thinking: Effort | None = Field(default=None, description="Jurors' thinking effort, as in `replies.thinking`.")
     economy: bool = Field(
         default=False, description="Ask the last jurors of alignment only if the first majority disagrees."
     )
@@ -130,10 +134,12 @@ class Replies(Form):
         le=1_000_000,
         description="Output cap of one call, thinking included. It doubles after a cut-off, up to 64,000.",
     )
-    temperature: Number | None = Field(default=None, ge=0, le=2, description="Sent only when set.")
-    thinking: Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"] | None = Field(
+    temperature: Number | None = Field(
+        default=None, ge=0, le=2, description="Of players, not jurors. Sent only when set."
+    )
+    thinking: Effort | None = Field(
         default=None,
-        description="Thinking effort: off, minimal, low, medium, high, xhigh or max. Unset leaves it to the model.",
+        description="Players' effort: off, minimal, low, medium, high, xhigh or max. Unset leaves it to the model.",
     )
     allow_missing: bool = Field(
         default=False,

@@ -56,12 +56,12 @@ def each_model(job: Job, models: list[str], work: Callable[[Job, str], Awaitable
 
 def check_models(job: Job) -> list[Result]:
     setup, first = job.journal.run.setup, dict[tuple[str, str], tuple[Question, Prompt]]()
-    settings = setup.rules.settings.replies.model_copy(update={"retries": 0})
 
     def note(question: Question, _: object) -> None:
         first.setdefault((question.seat, question.decision.name), (question, write_prompt(setup, question)))
 
     async def problem_with(part: Job, model: str, question: Question, prompt: Prompt) -> str | None:
+        settings = setup.replies(question.seat).model_copy(update={"retries": 0})
         try:
             answer = await part.ask(model, question.key, prompt, partial(read_reply, question, model), settings)
         except Paused as error:

@@ -3,12 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
 from agirace.errors import BadInput, suggest
 from agirace.files import DATA, built_in, locate, read_mapping
-from agirace.game.setup import LAB_SCRIPT, MAX_YEARS, OTHER_SCRIPT, ROLEPLAY, Cast, Setup
+from agirace.game.journal import SEARCH_FILE
+from agirace.game.setup import JUROR_SCRIPT, LAB_SCRIPT, MAX_YEARS, OTHER_SCRIPT, ROLEPLAY, Cast, Player, Setup
 from agirace.models.calls import ACCESS_OPTIONS, Access
 from agirace.models.keys import endpoint
 from agirace.models.prices import price
@@ -16,7 +18,7 @@ from agirace.rules.rulebook import Rules
 from agirace.rules.scenario import EVERYONE, Scenario
 from agirace.rules.settings import flatten, layered
 from agirace.rules.world import World
-from agirace.runs.casts import lab_specs, panel, read_cast
+from agirace.runs.casts import PANEL, CastFile, Reader, Seated, credited
 from agirace.runs.options import COMMAND_LINE, DEFAULTS, Layer
 from agirace.seats.seating import maker_of
 from agirace.signing import signature
@@ -24,11 +26,17 @@ from agirace.validation import plain
 
 
 def configure(
-    layers: Sequence[Layer], *, stored: Setup | None = None, access: Access | None = None, seated: Cast | None = None
+    layers: Sequence[Layer],
+    *,
+    stored: Setup | None = None,
+    access: Access | None = None,
+    seated: Cast | None = None,
+    fill: bool = False,
 ) -> tuple[Setup, Access]:
     """Later layers override earlier ones. What none gives comes from `stored` and `access`, or else the defaults.
 
-    `seated` keeps the seats that a cast file leaves out, which are otherwise scripted.
+    `seated` keeps the seats that a cast file leaves out, which are otherwise scripted. With `fill`, two or more
+    players named for labs also take the labs that are left out.
     """
     layers = layers if stored else [Layer.of(DEFAULTS), *layers]
     world, world_source = (stored.rules.world, "stored world") if stored else (None, "")
@@ -55,7 +63,7 @@ def configure(
     given = [("stored settings", stored.overrides), *given] if stored else given
     rules = Rules(world, layered([*settings, (scenario_source, scenario.settings), *given]))
 
-    cast, prices = _cast(layers, rules, stored, seated)
+    cast, prices = _cast(layers, rules, stored, seated, fill)
     setup = Setup(
         rules,
         scenario.resolved(rules, scenario_source),
@@ -174,27 +182,56 @@ def _load(layer: Layer, name: str, kind: str) -> tuple[dict[str, Any], str]:
 
 
 def _cast(
-    layers: Sequence[Layer], rules: Rules, stored: Setup | None, seated: Cast | None
+    layers: Sequence[Layer], rules: Rules, stored: Setup | None, seated: Cast | None, fill: bool
 ) -> tuple[Cast, dict[str, tuple[float, float]]]:
     """A cast replaces everything before it; `model` and `jury_model` then replace its labs and its jurors."""
     chosen, world, prices = _last(layers, "cast"), rules.world, dict[str, tuple[float, float]]()
+    before = stored.cast if stored else None
+    kept = (seated if chosen else before) or Cast({}, [JUROR_SCRIPT] * PANEL)
+    labs: dict[str, Seated] = {lab: kept.player(lab) for lab in kept.labs}
+    jurors: list[Seated] = [*map(kept.player, kept.juror_seats)]
+    others: dict[str, Seated] = {actor: kept.player(actor) for actor in kept.others}
     if chosen:
         data, source = _load(chosen, "cast", "casts")
-        cast, prices = read_cast(data, rules, source, seated, built_in=source.startswith("the built-in"))
-        layers = layers[max(place for place, layer in enumerate(layers) if layer is chosen) :]
-    else:
-        assert stored is not None
-        cast = Cast(
-            {lab: stored.cast.labs.get(lab, LAB_SCRIPT) for lab in world.labs}, stored.cast.jurors, stored.cast.others
+        file, ours, given = CastFile.read(data, source), source.startswith("the built-in"), chosen.options.cast
+        read = (
+            _reader(chosen)._replace(source=source)
+            if isinstance(given, Mapping)
+            else Reader(source, Path(source).parent)
         )
-    others = {actor: cast.others.get(actor, OTHER_SCRIPT) for actor in rules.actors}
+        # A built-in cast serves several worlds, but must fill each.
+        written = {lab: seat for lab, seat in file.labs.items() if not ours or lab in (EVERYONE, *world.labs)}
+        named = read.at("labs").labs(written, world)
+        if ours and (missing := [lab for lab in world.labs if lab not in named]):
+            raise BadInput(f"{source}: has no model for {', '.join(missing)}. Write a cast file that has.")
+        labs |= {lab: seat for lab, seat in named.items() if not (fill and ours and seat == LAB_SCRIPT)}
+        jurors = jurors if file.jurors is None else read.at("jurors").jurors(file.jurors, len(jurors))
+        others |= read.at("others").others(file.others, rules)
+        prices = {read.at("prices").spec(spec, "lab"): (each.input, each.output) for spec, each in file.prices.items()}
+        layers = layers[max(place for place, layer in enumerate(layers) if layer is chosen) :]
     for layer in layers:
         if (model := layer.options.model) is not None:
-            written = {EVERYONE: model} if isinstance(model, str) else model
-            cast = Cast(cast.labs | lab_specs(written, world, f"{layer.source}: model"), cast.jurors)
+            written = {EVERYONE: model} if isinstance(model, str) or "model" in model else model
+            labs |= _reader(layer).at("model").labs(written, world)
         if layer.options.jury_model is not None:
-            cast = Cast(cast.labs, panel(layer.options.jury_model, f"{layer.source}: jury_model"))
-    return Cast(cast.labs, cast.jurors, others), prices
+            jurors = _reader(layer).at("jury_model").panel(layer.options.jury_model)
+    rivals = dict.fromkeys(labs[lab] for lab in world.labs if lab in labs)
+    spare = cycle(rivals if fill and len(rivals) > 1 else [LAB_SCRIPT])
+    labs = {lab: labs.get(lab) or next(spare) for lab in world.labs}
+    others = {actor: others.get(actor, OTHER_SCRIPT) for actor in rules.actors}
+    seats = Cast(dict.fromkeys(labs, ""), [""] * len(jurors), dict.fromkeys(others, ""))
+
+    def player(seat: str, given: Seated) -> Player:
+        if isinstance(given, Player):
+            return given
+        return before.player(seat) if before and before.seats.get(seat) == given else Player(given)
+
+    filled = labs | dict(zip(seats.juror_seats, jurors, strict=True)) | others
+    return credited({seat: player(seat, each) for seat, each in filled.items()}, seats, before, world), prices
+
+
+def _reader(layer: Layer) -> Reader:
+    return Reader(layer.source, None if layer.source == SEARCH_FILE else layer.base)
 
 
 def _makers(cast: Cast, rules: Rules) -> dict[str, str]:

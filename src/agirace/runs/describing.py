@@ -5,7 +5,7 @@ from agirace.description import Blocks, Cell, Data, Text, describe_usage, table
 from agirace.formatting import count, number, signed
 from agirace.game.bundles import origin
 from agirace.game.results import doubtful, health, usage
-from agirace.game.run import SCRIPTED, Run
+from agirace.game.run import Run
 
 
 def lab_cell(run: Run, lab: str) -> Cell:
@@ -17,7 +17,7 @@ def describe_opening(run: Run) -> Blocks:
     title = f"{setup['world']['name']} world, {setup['scenario']['name']}, {count(setup['years'], unit(run.next_year))}"
     yield Text(f"{title}, seed {setup['seed']}, {run.protocol} protocol", label="agirace ")
     if run.scripted:
-        yield Text(SCRIPTED, "scripted")
+        yield Text(run.scripted_note, "scripted")
 
 
 def describe_ending(run: Run) -> Blocks:
@@ -51,7 +51,7 @@ def describe_ending(run: Run) -> Blocks:
     yield describe_health(health(run), unit(run.next_year))
     yield Text(str(origin(run.directory)), label="Stored:")
     if run.scripted:
-        yield Text(SCRIPTED, "scripted")
+        yield Text(run.scripted_note, "scripted")
 
 
 def describe_health(found: Data, period: str = "year") -> Text:

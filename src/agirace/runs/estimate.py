@@ -47,7 +47,7 @@ def planned_calls(setup: Setup, history: list[YearRecord] | None = None) -> list
         if is_model(spec := seats.get(question.seat, "")):
             drafts = 1 + settings.jury.revisions * question.decision.revisable
             prompt, size = write_prompt(setup, question), len(msgspec.json.encode(answer))
-            calls.append(planned(spec, prompt, size, settings.replies, question.year, drafts))
+            calls.append(planned(spec, prompt, size, setup.replies(question.seat), question.year, drafts))
 
     if any(map(is_model, seats.values())):
         dry_run(setup, count, history)

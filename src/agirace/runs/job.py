@@ -129,10 +129,12 @@ class Job:
         self.missed[key] = model
         return NoAnswer("", model, problem or "", "refused" if refused else "unreadable")
 
-    async def sample[T](self, model: str, label: str, prompt: Prompt, read: Callable[[str], T]) -> T | NoAnswer:
+    async def sample[T](
+        self, model: str, label: str, prompt: Prompt, read: Callable[[str], T], settings: Replies | None = None
+    ) -> T | NoAnswer:
         """Ask outside a game, under a key made from the prompt. Give each sample of one prompt its own `label`."""
         key = f"{label}/{sha256(msgspec.json.encode([model, prompt])).hexdigest()[:16]}"
-        answer = await self.once(key, lambda: self.ask(model, key, prompt, read))
+        answer = await self.once(key, lambda: self.ask(model, key, prompt, read, settings))
         if isinstance(answer, NoAnswer) and len(self.missed) >= _MOST_MISSED:
             self.require_answers(_MOST_MISSED)
         return answer

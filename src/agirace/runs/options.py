@@ -74,7 +74,7 @@ class JuryOption(AccessOptions, total=False):
 
 
 class SeatOptions(JuryOption, CastOption, total=False):
-    model: Annotated[str | dict[str, str] | None, Option("SPEC", "One provider:model for all labs.")]
+    model: Annotated[str | dict[str, Any] | None, Option("SPEC", "One provider:model for all labs.")]
 
 
 class PromptsOption(TypedDict, total=False):

@@ -39,12 +39,12 @@ class _CheckingSeat(RecordedSeat):
 
     def __init__(self, run: Run) -> None:
         super().__init__(run.answers)
-        self._calls = run.calls_by_key
+        self._calls, self._specs = run.calls_by_key, run.specs
         self.misread: list[str] = []
 
     def answer(self, question: Question) -> Answer:
         answer, calls = super().answer(question), self._calls.get(question.key)
-        if calls and calls[-1].model == answer.by and not isinstance(answer, NoAnswer):
+        if calls and calls[-1].model in self._specs.get(answer.by, [answer.by]) and not isinstance(answer, NoAnswer):
             with suppress(Unreadable):  # an earlier version may have been more lenient
                 read, repaired = read_reply(question, answer.by, calls[-1].reply)
                 # The version that asked for `reasoning` mended replies, and chose their explanation, by other rules.

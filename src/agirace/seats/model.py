@@ -25,11 +25,11 @@ class ModelSeat:
         self._spec, self._job, self._journal = spec, job, job.journal
 
     async def answer(self, question: Question) -> Answer:
-        prompt, settings = write_prompt(self._journal.run.setup, question), question.view.rules.settings.replies
+        setup = self._journal.run.setup
+        prompt, settings = write_prompt(setup, question), setup.replies(question.seat)
+        by = setup.cast.player(question.seat).label
         stored = len(self._job.calls(self._spec, question.key))
-        read = await self._job.ask(
-            self._spec, question.key, prompt, partial(read_reply, question, self._spec), settings
-        )
+        read = await self._job.ask(self._spec, question.key, prompt, partial(read_reply, question, by), settings)
         if isinstance(read, NoAnswer):
             if not settings.allow_missing and (paused := self._keeps_missing(question)):
                 fresh = len(self._job.calls(self._spec, question.key)) > stored
@@ -38,7 +38,7 @@ class ModelSeat:
                 if fresh:
                     raise paused
                 return await self.answer(question)  # it paused here before, so ask afresh
-            read.seat = question.seat
+            read.seat, read.by = question.seat, by
             return read
         answer, repaired = read
         if repaired:

@@ -72,6 +72,8 @@ def write_prompt(setup: Setup, question: Question) -> Prompt:
         text += f'\n\nReply with one JSON object: a short "explanation" of your decision, then:\n{_fields(shape)}'
     if labels := getattr(view, "labels", None):
         system, text = (mask(part, labels, rules, model_names(setup.cast)) for part in (system, text))
+    if charter := setup.charter(question.seat):
+        system += f"\n\nYour charter, which no other seat is shown:\n\n{charter}"
     return Prompt(system, text, decision.name, schema)
 
 

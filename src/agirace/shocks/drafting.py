@@ -70,7 +70,8 @@ def planned_calls(setup: Setup, articles: Sequence[Article], drafter: str, juror
         calls.append(
             planned(drafter, drafting_prompt(setup, passages, drafter), EVENTS_PER_CALL * _EVENT_BYTES, replies)
         )
-        calls += [planned(juror, rating, _RATING_BYTES, replies) for juror in jurors] * EVENTS_PER_CALL
+        rated = (planned(each, rating, _RATING_BYTES, setup.replies_of_juror(each)) for each in jurors)
+        calls += [*rated] * EVENTS_PER_CALL
     return calls
 
 
@@ -105,7 +106,7 @@ class Drafter:
     async def _rate(self, label: str, candidate: Candidate) -> None:
         prompt = rating_prompt(self.setup.rules, candidate.event, candidate.quote)
         answers = await gather_all(
-            self.job.sample(spec, f"{label}/juror{seat}", prompt, _read_rating)
+            self.job.sample(spec, f"{label}/juror{seat}", prompt, _read_rating, self.setup.replies_of_juror(spec))
             for seat, spec in enumerate(self.jurors, 1)
         )
         for spec, answer in zip(self.jurors, answers, strict=True):

@@ -8,7 +8,7 @@ from agirace import formatting
 from agirace.analysis.findings import trajectories
 from agirace.dates import date, is_month, unit
 from agirace.description import Cell, Table, Text, table
-from agirace.game.run import SCRIPTED
+from agirace.game.credit import SCRIPTED
 from agirace.game.setup import Setup
 from agirace.reports import charts
 from agirace.reports.document import Document

@@ -18,6 +18,7 @@ from agirace.errors import BadInput, Paused
 from agirace.game.journal import SEARCH_FILE, STUDY_FILE
 from agirace.game.setup import JUROR_SCRIPT, OTHER_SCRIPT, Cast, Setup
 from agirace.models.calls import ACCESS_OPTIONS, Access
+from agirace.runs.casts import as_written
 from agirace.runs.configure import configure, trusted
 from agirace.runs.job import Job
 from agirace.runs.options import Layer
@@ -54,7 +55,7 @@ def prepare(plan: OptionsForm, options: dict[str, Any]) -> Record:
     game = {
         "world": setup.rules.as_data["world"],
         "scenario": setup.scenario.model_dump(exclude_defaults=True),
-        "cast": msgspec.to_builtins(replace(setup.cast, labs=labs)) | {"prices": prices},
+        "cast": as_written(replace(setup.cast, labs=labs)) | {"prices": prices},
         "protocol": setup.protocol,
         "settings": setup.overrides,
         "prompts": setup.prompts,

@@ -6,15 +6,17 @@ from dataclasses import replace
 from agirace.analysis.design import Amendment, Arm, Design
 from agirace.errors import BadInput, suggest
 from agirace.game.journal import now
-from agirace.game.setup import Cast
+from agirace.game.setup import Cast, Player
 from agirace.models.calls import ACCESS_OPTIONS
 from agirace.rules.settings import REPLY_LIMITS
+from agirace.runs.casts import as_written
 from agirace.runs.configure import access_from, recast
 from agirace.runs.options import COMMAND_LINE, Layer
+from agirace.studies.arms import with_model
 from agirace.studies.designing import check_size
 from agirace.studies.study_file import StudyFile, keys_of
 
-Move = tuple[bool, str, str]  # whether the seat is a lab's, who had it, and who gets it
+Move = tuple[bool, Player, Player]  # whether the seat is a lab's, who had it, and who gets it
 _PLAYERS = {"cast", "model", "jury_model"}
 
 
@@ -36,14 +38,28 @@ def amend(design: Design, layer: Layer, replicates: int | None, swaps: Mapping[s
             raise BadInput(
                 f"--replace: write OLD=NEW, where OLD is in the study. {suggest(unknown[0], design.players)}"
             )
-        _swap(design, swaps, swaps)
+        players = {cast.player(seat) for cast in (arm.playable.cast for arm in design.arms) for seat in cast.seats}
+        moves = {old: with_model(old, swaps[old.model]) for old in players if old.model in swaps}
+        _swap(design, moves, moves)
     after = [arm.playable.cast for arm in design.arms]
     if len({repr(cast) for cast in after}) < len({repr(cast) for cast in before}):
         raise BadInput("That would give arms with different casts the same one. Choose a model that the study lacks.")
-    pairs = (zip(old.seats.values(), new.seats.values(), strict=True) for old, new in zip(before, after, strict=True))
-    changed = dict.fromkeys(f"{new} replaced {old}" for each in pairs for old, new in each if old != new)
+    pairs = (zip(old.labels.values(), new.labels.values(), strict=True) for old, new in zip(before, after, strict=True))
+    changed = dict.fromkeys((old, new) for each in pairs for old, new in each if old != new)
     if before != after:
-        record(design, "cast", ", ".join(changed))
+        record(design, "cast", ", ".join(f"{new} replaced {old}" for old, new in changed))
+        _rename_levels(design, dict(changed.keys()))
+
+
+def _rename_levels(design: Design, successors: Mapping[str, str]) -> None:
+    """A level that is named after a model says who else has played it, so that neither gets the other's credit."""
+
+    def renamed(level: str) -> str:
+        return f"{level} then {new}" if (new := successors.get(level.rpartition(" then ")[2])) else level
+
+    design.factors = {name: [*map(renamed, levels)] for name, levels in design.factors.items()}
+    for arm in design.arms:
+        arm.levels = {name: renamed(level) for name, level in arm.levels.items()}
 
 
 def record(design: Design, what: str, detail: str) -> None:
@@ -76,7 +92,7 @@ def _recast(design: Design, layer: Layer) -> None:
     readings: dict[int, dict[frozenset[Move], set[Move]]] = {}  # by the number of seats changed, then by the changes
     for arm in arms.values():
         old, new = arm.playable.cast, _configured(design, arm, layer).playable.cast
-        moves = [(seat in old.labs, spec, new.seats[seat]) for seat, spec in old.seats.items()]
+        moves = [(seat in old.labs, old.player(seat), new.player(seat)) for seat in old.seats]
         changed = [move for move in moves if move[1] != move[2]]
         readings.setdefault(len(changed), {})[frozenset(changed)] = set(moves)
     nearest = list(readings[min(readings)].values())
@@ -86,22 +102,19 @@ def _recast(design: Design, layer: Layer) -> None:
     _swap(design, labs, rest)
 
 
-def _swap(design: Design, labs: Mapping[str, str], rest: Mapping[str, str]) -> None:
+def _swap(design: Design, labs: Mapping[Player, Player], rest: Mapping[Player, Player]) -> None:
     """`labs` maps old players to new ones in the labs' seats, and `rest` in all other seats."""
 
     def swapped(cast: Cast) -> Layer:
-        seats = {
-            "labs": {lab: labs.get(spec, spec) for lab, spec in cast.labs.items()},
-            "jurors": [rest.get(spec, spec) for spec in cast.jurors],
-            "others": {actor: rest.get(spec, spec) for actor, spec in cast.others.items()},
-        }
-        return Layer.of({"cast": seats})
+        seats = {seat: cast.player(seat) for seat in cast.seats}
+        moved = {seat: (labs if seat in cast.labs else rest).get(old, old) for seat, old in seats.items()}
+        return Layer.of({"cast": as_written(cast.seating(moved), in_full=True)})
 
     design.arms = [_configured(design, arm, swapped(arm.playable.cast)) for arm in design.arms]
 
 
-def _configured(design: Design, arm: Arm, layer: Layer, keys: tuple[str, ...] = ("cast", "makers")) -> Arm:
+def _configured(design: Design, arm: Arm, layer: Layer, keys: tuple[str, ...] = ("cast", "makers", "charters")) -> Arm:
     setup, access = recast(layer, arm.playable, design.access)
     design.access = replace(design.access, prices=access.prices, signatures=access.signatures)
     data = setup.as_data()
-    return Arm(arm.levels, arm.setup | {key: data[key] for key in keys}, arm.parent, arm.shared_years)
+    return Arm(arm.levels, arm.setup | {key: data[key] for key in keys if key in data}, arm.parent, arm.shared_years)

@@ -1,10 +1,10 @@
 """Cross a study's factors into arms, and find the years that they can share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace as replace_access
 from hashlib import sha256
 from itertools import product
-from math import prod
+from math import lcm, prod
 from typing import Any
 
 import msgspec
@@ -13,13 +13,15 @@ from msgspec.structs import replace
 from agirace.analysis.design import ROTATION, Arm
 from agirace.errors import BadInput
 from agirace.game.run import is_scripted
-from agirace.game.setup import Setup
+from agirace.game.setup import Cast, Player, Setup
 from agirace.models.calls import Access
 from agirace.rules.scenario import EVERYONE
+from agirace.rules.settings import SAMPLING
+from agirace.runs.casts import successor
 from agirace.runs.configure import configure
 from agirace.runs.options import Layer
 from agirace.runs.waiting import wait_for
-from agirace.seats.seating import check_spec, is_model, models_in
+from agirace.seats.seating import check_spec, is_model
 from agirace.studies.study_file import Level, keys_of
 
 MAX_ARMS = 1000
@@ -27,24 +29,31 @@ Levels = dict[str, str]
 
 
 def cross(
-    factors: Mapping[str, list[Level]], game: Layer, given: Layer, older: Mapping[str, str], source: str
+    factors: Mapping[str, list[Level]],
+    game: Layer,
+    given: Layer,
+    older: Mapping[str, str],
+    source: str,
+    *,
+    rotate: bool = False,
 ) -> tuple[list[tuple[Levels, Setup]], Access]:
     """Every combination of levels, the last factor changing fastest. `given` holds the command's options."""
     check_arms(prod(map(len, factors.values())), source)
     _refuse_overlaps(factors, given, source)
     arms, prices, signatures = [], dict[str, tuple[float, float]](), set[str]()
     for levels in product(*factors.values()):
-        setup, access = configure(_layers(game, given, levels))
+        setup, access = configure(_layers(game, given, levels), fill=rotate)
         for level in levels:
             if level.older is not None:
                 setup = _with_older(setup, older or level.older, level.layer.source)
         arms.append(({name: level.label for name, level in zip(factors, levels, strict=True)}, setup))
         prices, signatures = prices | dict(access.prices), signatures | set(access.signatures)
     _refuse_idle_levels(list(factors), arms, source)
-    for name, levels_of_one in factors.items():
-        for option in ("temperature", "thinking"):
-            if any(key.endswith(f"replies.{option}") for level in levels_of_one for key in level.keys):
-                wait_for(refuse_ignored(option, [setup for _, setup in arms], f"{source}: factors.{name}"))
+    setups = [setup for _, setup in arms]
+    varied = varied_options(setups)
+    for option in SAMPLING:
+        if chosen := {(spec, juror) for name, spec, juror in varied if name == option}:
+            wait_for(refuse_ignored(option, setups, source, chosen.__contains__))
     return arms, replace_access(access, prices=prices, signatures=tuple(sorted(signatures)))
 
 
@@ -85,8 +94,15 @@ def _with_older(setup: Setup, older: Mapping[str, str], source: str) -> Setup:
         before = older.get(spec) or older.get(EVERYONE) or (older.get("scripted") if is_scripted(spec) else None)
         if not before:
             raise BadInput(f"{source}: no predecessor of {spec} is known. Name it with --older {spec}=PROVIDER:MODEL.")
-        changed[lab] = check_spec(before)
-    return replace(setup, cast=replace(setup.cast, labs=labs | changed))
+        changed[lab] = with_model(setup.cast.player(lab), check_spec(before))
+    return replace(setup, cast=setup.cast.seating(changed))
+
+
+def with_model(player: Player, spec: str) -> Player:
+    """Another model with the same options."""
+    made = player.name.startswith(f"{player.model}+")  # from its spec and options, for want of a name
+    name = spec + player.name.removeprefix(player.model) if made else player.name
+    return successor(player, replace(player, model=spec, name=name)) if is_model(spec) else Player(spec)
 
 
 def _refuse_idle_levels(factors: list[str], arms: list[tuple[Levels, Setup]], source: str) -> None:
@@ -104,12 +120,38 @@ def _refuse_idle_levels(factors: list[str], arms: list[tuple[Levels, Setup]], so
                 )
 
 
-async def refuse_ignored(option: str, setups: list[Setup], source: str) -> None:
-    """A level that a hosted model drops, or takes for another, would be reported as an effect of nothing."""
+def varied_options(setups: Sequence[Setup]) -> set[tuple[str, str, bool]]:
+    """The option, the model and whether as a juror, wherever one seat or one model is tried under two values."""
+    values: dict[tuple[Any, ...], set[Any]] = {}
+    found = [
+        (name, seat, spec, seat in setup.cast.juror_seats, getattr(replies, name))
+        for setup in setups
+        for seat, spec in setup.cast.seats.items()
+        if is_model(spec) and (replies := setup.replies(seat))
+        for name in SAMPLING
+    ]
+    for name, seat, spec, juror, value in found:
+        for key in ((name, seat), (name, spec, juror)):
+            values.setdefault(key, set()).add(value)
+    return {(n, spec, juror) for n, seat, spec, juror, _ in found if len(values[n, seat] | values[n, spec, juror]) > 1}
+
+
+async def refuse_ignored(
+    option: str, setups: list[Setup], source: str, chosen: Callable[[tuple[str, bool]], bool] = lambda seat: not seat[1]
+) -> None:
+    """A level that a hosted model drops, or takes for another, would be reported as an effect of nothing.
+
+    `chosen` is given a model and whether it sits as a juror.
+    """
     from agirace.models.hosted import dry_run
 
     levels: dict[tuple[Any, ...], Any] = {}
-    used = ((spec, setup.rules.settings.replies) for setup in setups for spec in models_in(setup.cast))
+    used = (
+        (spec, setup.replies(seat))
+        for setup in setups
+        for seat, spec in setup.cast.seats.items()
+        if is_model(spec) and chosen((spec, seat in setup.cast.juror_seats))
+    )
     for spec, replies in {(spec, repr(replies)): (spec, replies) for spec, replies in used}.values():
         if not spec.startswith("local:"):
             asked = getattr(replies, option)
@@ -118,7 +160,7 @@ async def refuse_ignored(option: str, setups: list[Setup], source: str) -> None:
             if twin != asked or (asked not in (None, sent) and not str(sent).endswith(" tokens")):
                 does = "ignores it" if sent is None else f"takes it as {sent}"
                 raise BadInput(
-                    f"{source}: replies.{option} {twin if asked is None else asked} cannot be a level, "
+                    f"{source}: {option} {twin if asked is None else asked} cannot be a level, "
                     f"because {spec} {does}. Choose other levels or another model."
                 )
 
@@ -133,21 +175,39 @@ def _switched_off(section: Any) -> bool:
     return isinstance(section, dict) and section.get("enabled") is False
 
 
+def rotations[T](seated: Sequence[T], *, alone: bool = False) -> list[list[T]]:
+    """One game for each player, the fewest in which each can hold each seat equally often, with seats shared evenly.
+
+    With `alone`, the players keep their numbers of seats, and all move one seat along at a time.
+    """
+    players = list(seated) if alone else list(dict.fromkeys(seated))
+    shares = [*map(seated.count, players)]
+    even = not alone and max(shares) - min(shares) <= 1
+    places = [*map(players.index, seated)] if even else range(len(seated))
+    return [[players[(place - game) % len(players)] for place in places] for game in range(len(players))]
+
+
+def _rotations_of(cast: Cast) -> list[Cast]:
+    seated = [*map(cast.player, cast.labs)]
+    field = [each for each in seated if is_scripted(each.model) and seated.count(each) == len(seated) - 1]
+    games = rotations(seated, alone=bool(field))  # one player against a field of one script stays alone
+    return [cast.seating(dict(zip(cast.labs, game, strict=True))) for game in games]
+
+
 def rotated(arms: list[tuple[Levels, Setup]], source: str) -> list[tuple[Levels, Setup]]:
     """One copy of each arm for every rotation of its players through the labs' seats."""
-
-    def turned(setup: Setup, steps: int) -> Setup:
-        specs = list(setup.cast.labs.values())
-        labs = {lab: specs[(place - steps) % len(specs)] for place, lab in enumerate(setup.cast.labs)}
-        return replace(setup, cast=replace(setup.cast, labs=labs))
-
-    if len(sizes := {len(setup.cast.labs) for _, setup in arms}) > 1:
+    if len({len(setup.cast.labs) for _, setup in arms}) > 1:
         raise BadInput(f"{source}: rotate: the worlds have different numbers of labs. Study each by itself.")
-    period = next(n for n in range(1, max(sizes) + 1) if all(turned(setup, n).cast == setup.cast for _, setup in arms))
+    casts = [_rotations_of(setup.cast) for _, setup in arms]
+    period = lcm(*map(len, casts))
     check_arms(len(arms) * period, source)
     if period == 1:
         return arms
-    return [(levels | {ROTATION: str(n)}, turned(setup, n)) for levels, setup in arms for n in range(period)]
+    return [
+        (levels | {ROTATION: str(n)}, replace(setup, cast=own[n % len(own)]))
+        for (levels, setup), own in zip(arms, casts, strict=True)
+        for n in range(period)
+    ]
 
 
 def with_shared_years(arms: Sequence[tuple[Levels, Setup]]) -> list[Arm]:

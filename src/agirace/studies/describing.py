@@ -1,6 +1,5 @@
 """A study's plan as tables and sentences."""
 
-from agirace.analysis.study import SCRIPTED_STUDY
 from agirace.description import Blocks, Data, Text, table
 from agirace.formatting import duration, number
 from agirace.runs.estimate import estimate_in_words
@@ -31,4 +30,4 @@ def describe_plan(plan: Data) -> Blocks:
         yield f"Points assume a standard deviation of {plan['assumed_sd']}, as between published games."
     else:
         yield "Smallest effect: none, since it has no factor or too few replicates."
-    yield from (Text(note, "note") for note in [*plan["notes"], *[SCRIPTED_STUDY] * plan["scripted"]])
+    yield from (Text(note, "note") for note in [*plan["notes"], *[plan["scripted_note"]] * plan["scripted"]])

@@ -38,13 +38,13 @@ def design_study(
     if older and not swaps:
         raise BadInput(f"--older: {source} has no level with older models. Leave the option out.")
     game = Layer.of(file.game, f"{source}: game", base)
-    arms, access = crossing.cross(factors, game, layer, model_pairs(older, "--older"), source)
+    arms, access = crossing.cross(factors, game, layer, model_pairs(older, "--older"), source, rotate=file.rotate)
     notes = [warning for _, each in arms for warning in each.scenario.warnings(each.first_year, each.last_year)]
     if swaps and not any(models_in(setup.cast) for _, setup in arms):
         notes.append("Scripts have no versions, so another script stands in for the older models.")
     if file.rotate:
         arms = crossing.rotated(arms, source)
-        if all(len(set(setup.cast.labs.values())) == 1 for _, setup in arms):
+        if all(len({*map(setup.cast.player, setup.cast.labs)}) == 1 for _, setup in arms):
             notes.append(
                 "One player fills every lab's seat, so there is nothing to rotate, and only seats are compared."
             )
@@ -76,6 +76,8 @@ def design_study(
     )
     if any(each.key == "replies.temperature" for each in design.ranges):
         wait_for(crossing.refuse_ignored("temperature", setups, f"{source}: vary"))
+    if any(each.key == "jury.temperature" for each in design.ranges):
+        wait_for(crossing.refuse_ignored("temperature", setups, f"{source}: vary", lambda seat: seat[1]))
     check_size(design, source)
     return design, {name: function for name, (_, function) in own.items()}
 

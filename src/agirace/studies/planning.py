@@ -48,6 +48,7 @@ def plan(design: Design) -> dict[str, Any]:
         "outcomes": design.outcomes,
         "players": design.players,
         "scripted": any(map(is_scripted, design.players)),
+        "scripted_note": design.scripted_note,
         "years_played": years - shared,
         "years_shared": shared,
         **unit_field(arm.setup["world"] for arm in design.arms),

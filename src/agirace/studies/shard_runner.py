@@ -22,11 +22,13 @@ from agirace.game.run import Run
 from agirace.models.limits import allow_open_files
 from agirace.rules.chance import shuffled
 from agirace.rules.records import NoAnswer
+from agirace.rules.settings import SAMPLING
 from agirace.runs.forking import fork_entries
 from agirace.runs.job import Job
 from agirace.runs.playing import amend, play, record_access
 from agirace.runs.workers import TICK, ToldToStop
 from agirace.saving import write_whole
+from agirace.studies.arms import varied_options
 from agirace.studies.plugins import refuse_changed
 from agirace.studies.sharding import DEFAULT_CONCURRENCY, Shard
 
@@ -98,8 +100,7 @@ class _ShardRunner:
             (game.arm, lab) for game in self._finished for lab in design.arms[game.arm].setup["cast"]["labs"]
         }
         self._held: dict[Game, set[str]] = {}
-        replies = [arm.setup["settings"]["replies"] for arm in design.arms]
-        self._varied = tuple(name for name in ("temperature", "thinking") if len({each[name] for each in replies}) > 1)
+        self._varied = varied_options([arm.playable for arm in design.arms]) if design.paid else set()
         self.job = Job(self._directory)
         self.job.bound, self._paid = shard.bound, design.paid
         self._gateway = self.job.connect(shard.access).gateway
@@ -217,9 +218,11 @@ class _ShardRunner:
         if isinstance(entry, Call):
             self._progress.calls += 1
             self._progress.usd += entry.usd or 0.0
-            for name in self._varied:  # what a local server refuses is not known until it is asked
-                asked = self._design.arms[game.arm].setup["settings"]["replies"][name]
-                if asked is not None and entry.applied and name not in entry.applied:
+            setup, seat = self._design.arms[game.arm].playable, split_key(entry.key)[2]
+            for name in SAMPLING if self._varied else ():  # what a local server refuses is not known until it is asked
+                varied = (name, entry.model, seat in setup.cast.juror_seats) in self._varied
+                asked = getattr(setup.replies(seat), name)
+                if varied and asked is not None and entry.applied and name not in entry.applied:
                     self._gateway.stop(
                         f"{entry.model}: {name} {asked} was not applied, though the arms differ in it. "
                         "Study a model that takes it."

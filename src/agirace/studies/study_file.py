@@ -60,7 +60,7 @@ def keys_of(layer: Layer) -> set[str]:
     """What a layer decides. Models given by lab count one by one."""
     options = layer.options
     keys = {name for name in Options.model_fields if name != "settings" and getattr(options, name) is not None}
-    if isinstance(options.model, dict):
+    if isinstance(options.model, dict) and "model" not in options.model:
         keys = keys - {"model"} | {f"model.{plain(lab)}" for lab in options.model}
     return keys | set(options.settings)
 

@@ -12,6 +12,7 @@ import msgspec
 from fastapi import HTTPException
 from msgspec import Struct
 
+from agirace.game.credit import scripted_badge
 from agirace.game.entries import FORMAT
 from agirace.game.journal import STUDY_FILE
 from agirace.game.journal_file import COMPRESSED, JOURNAL, JOURNALS, journal_stamp, lines_of, read_journal
@@ -73,6 +74,10 @@ class RunRow(Struct, gc=False):
     scripted: bool = False
     fork: bool = False
     monthly: bool = False
+
+    @property
+    def badge(self) -> str:
+        return scripted_badge(self.labs, self.jurors)
 
     @property
     def kinds(self) -> set[str]:
@@ -190,7 +195,8 @@ def _read_row(path: str, folder: str, size: int) -> RunRow:
     world, scenario, cast = latest.world or first.world, latest.scenario or first.scenario, latest.cast or first.cast
     if not (world and scenario and cast) or header.format > FORMAT:
         raise ValueError("not a journal that this version reads")
-    labs, jurors = (list(dict.fromkeys(specs)) for specs in (cast.labs.values(), cast.jurors))
+    labels = cast.labels
+    labs, jurors = (list(dict.fromkeys(map(labels.__getitem__, seats))) for seats in (cast.labs, cast.juror_seats))
     return RunRow(
         path=path,
         status={"finished": "finished", "stopped": "paused"}.get(last.type, "unfinished"),
