@@ -248,3 +248,11 @@ def test_a_bundle_that_leads_outside_or_is_absurdly_large_is_refused(cli, name, 
     assert (ran.status, said in ran.err, [*Path().iterdir()]) == (2, True, [Path("b.zip")])
     Path("b.zip").write_text("no zip")
     assert "is no bundle" in cli("show", "b.zip").err
+
+
+def test_a_bundle_that_repeats_a_stored_text_absurdly_is_refused(cli):
+    text = '{"type":"text","of":"answer","id":"a","value":"' + "x" * 100_000 + '"}\n'
+    with zipfile.ZipFile("b.zip", "w", zipfile.ZIP_DEFLATED) as packed:
+        packed.writestr("bundle.json", '{"format": 1, "name": "b"}')
+        packed.writestr("journal.jsonl", text + '{"$text":"a"}' * 1000)
+    assert "would unpack to 100 MB" in cli("show", "b.zip").err

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import msgspec
 
 from agirace.errors import BadInput
-from agirace.game.journal_file import refuse_later_format
+from agirace.game.journal_file import JOURNAL, referred_bytes, refuse_later_format
 
 FORMAT = 1
 MANIFEST = "bundle.json"
@@ -22,6 +22,7 @@ _READ = re.compile(
 )
 _LEADS_OUT = re.compile(r"^[/\\]|^\w:|(^|[/\\])\.\.([/\\]|$)")
 _MOST_RATIO, _ALWAYS_FITS = 200, 50_000_000  # journals pack to between a fifth and a thirtieth
+_MOST_TEXT_RATIO = 2000  # with each stored text in all the places that refer to it
 _UNPACKED: dict[tuple[Path, int, int], tuple[TemporaryDirectory[str], Path]] = {}  # kept until the process ends
 _ORIGINS: dict[Path, Path] = {}
 
@@ -71,11 +72,7 @@ def _unpack(path: Path, scratch: Path) -> Path:
             # No more than a member's stated size is ever read, and these two methods unpack a little at a time.
             if any(each.compress_type not in (ZIP_STORED, ZIP_DEFLATED) for each in (manifest, *members)):
                 raise BadZipFile("it is not packed with Deflate")
-            size = sum(each.file_size for each in packed.infolist())
-            if size > max(_ALWAYS_FITS, _MOST_RATIO * path.stat().st_size) or manifest.file_size > _ALWAYS_FITS:
-                raise BadInput(
-                    f"{path}: would unpack to {size / 1e6:,.0f} MB, far more than games do. Ask for another."
-                )
+            _refuse_size(path, sum(each.file_size for each in packed.infolist()), _MOST_RATIO)
             if sum(each.file_size for each in members) > disk_usage(scratch).free:
                 raise BadInput(f"{path}: does not fit in {scratch.parent}. Set TMPDIR to a folder with more room.")
             with packed.open(manifest) as file:
@@ -92,4 +89,11 @@ def _unpack(path: Path, scratch: Path) -> Path:
         ) from None
     except OSError as error:
         raise BadInput(f"{path}: cannot be unpacked ({error.strerror or error}). Check the file.") from None
+    texts = sum(referred_bytes(journal.read_bytes()) for journal in folder.rglob(JOURNAL))
+    _refuse_size(path, texts, _MOST_TEXT_RATIO)
     return folder
+
+
+def _refuse_size(path: Path, size: int, ratio: int) -> None:
+    if size > max(_ALWAYS_FITS, ratio * path.stat().st_size):
+        raise BadInput(f"{path}: would unpack to {size / 1e6:,.0f} MB, far more than games do. Ask for another copy.")

@@ -77,6 +77,15 @@ def lines_of(content: bytes, kind: bytes) -> Iterator[bytes]:
         yield content[start + 1 : end]
 
 
+def referred_bytes(content: bytes) -> int:
+    """How much longer a journal is with every text in its place."""
+    sizes = dict[bytes, int]()
+    for line in BytesIO(content) if b'"$text"' in content else ():
+        if text := _TEXT_START.match(line):
+            sizes[text[1]] = max(len(line), sizes.get(text[1], 0))
+    return sum(sizes.get(found[1], 0) for found in _REFERENCE.finditer(content)) if sizes else 0
+
+
 def read_entries(folder: Path, content: bytes | None = None, *, skip: Iterable[bytes] = ()) -> Iterator[Entry]:
     """Every whole line but the types to `skip`. A last line that was torn off is not yet part of the run."""
     path, lines = folder / JOURNAL, BytesIO(content or read_journal(folder)).readlines() or [b""]
