@@ -6,13 +6,14 @@ from pathlib import Path
 import pytest
 
 import agirace
+from agirace.analysis.outcomes import outcome
 from agirace.errors import BadInput
 from agirace.files import DATA, read_mapping
 from agirace.game.loop import simulate
 from agirace.rules.views import LabView
 from agirace.runs.estimate import planned_calls
 from agirace.seats.seating import seats_for
-from tests.games import LOCAL_CAST, role_of, setup_of
+from tests.games import LOCAL_CAST, role_of, setup_of, year_of
 from tests.loopback import Loopback
 from tests.loopback.players import play
 
@@ -131,6 +132,25 @@ def test_a_game_that_ends_early_is_judged_then():
     assert run.years[-1].ending
     assert 0 < len(earlier) < 8
     assert (set(earlier), type(last)) == ({None}, float)
+
+
+def test_a_course_over_the_years_is_not_that_of_the_games_that_ended_first():
+    game = {"world": "extended", "protocol": "neutral", "years": 9, "race.threshold": 60, "race.luck": 0.6}
+    study = agirace.study({"game": game}, replicates=4, out="study")
+    assert agirace.tables("study")["games"]["years_played"].n_unique() > 1
+    assert set(study.trajectories("prosperity")["n"]) == {0, 4}
+
+
+def test_the_verdict_covers_a_lab_that_missed_some_turns_and_not_one_that_missed_all():
+    def reply(call):
+        silent = call.model == "openai-1" or (call.model == "deepseek-1" and year_of(call) == 2027)
+        return "nothing" if silent else judging(71)(call)
+
+    with Loopback(reply) as server:
+        run = agirace.run(**NEUTRAL, base_url=server.url, years=2, set={"replies.allow_missing": True})
+    assert "is missing in 2027, through no choice" in server.calls[-1].prompt
+    found = [outcome(f"alignment of {lab}", run.setup)(run.years) for lab in ("openai", "deepseek")]
+    assert found == [None, 72]
 
 
 def test_arms_of_different_lengths_share_no_verdict():

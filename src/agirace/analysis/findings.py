@@ -262,6 +262,7 @@ def _yearly(study: Study, arm: int, measured: Outcome | None) -> dict[int, Array
         return {}
     setup = study.design.arms[arm].setup
     values = np.full((setup["years"], study.design.replicates), np.nan)
+    judged_once, unjudged = not study.design.arms[arm].readable.rules.settings.jury.scores_yearly, 0
     for summary in _of_arm(study, arm):
         series = summary.series.get(measured.name)
         if series is None and summary.finished:
@@ -269,4 +270,7 @@ def _yearly(study: Study, arm: int, measured: Outcome | None) -> dict[int, Array
         if series and not summary.mixed:
             after = series[-1] if measured.lasts else None
             values[:, summary.game.replicate - 1] = series + [after] * (len(values) - len(series))
+            if judged_once and after is not None and set(series[:-1]) == {None}:
+                unjudged = max(unjudged, len(series) - 1)
+    values[:unjudged] = np.nan  # or those years would show only the games that had ended
     return {} if np.isnan(values).all() else dict(enumerate(values, first_step(setup["world"])))
