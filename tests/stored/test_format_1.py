@@ -51,6 +51,10 @@ def test_it_opens_in_every_reader(name, games):
     assert "tariff" in agirace.report(name).path.read_text("utf-8").casefold()
 
 
+def test_the_study_replays():
+    assert agirace.replay("study").difference is None
+
+
 def test_the_run_replays_and_forks():
     assert agirace.replay("run").difference is None
     fork = agirace.fork("run", 2027, cast="offline", years=3)

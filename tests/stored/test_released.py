@@ -52,7 +52,7 @@ def test_it_shows_the_same_figures(cli, command):
 @pytest.mark.parametrize("folder", ["classic", "extended", "fork", "models", "paused", "rejudged-run", "study"])
 def test_it_replays_exactly(folder):
     unpack(folder)
-    assert {agirace.replay(run).difference for run in find_runs(Path(folder))} == {None}
+    assert {agirace.replay(run).difference for run in {Path(folder), *find_runs(Path(folder))}} == {None}
 
 
 @pytest.mark.parametrize(("folder", "labs_are_models"), [("paused", True), ("paused-jury", False)])

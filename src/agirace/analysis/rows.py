@@ -96,7 +96,7 @@ def _drafts(run: Run, record: YearRecord, taken: Taken) -> Iterator[Row]:
                 yield row | {"missing": answer.why}
                 continue
             row |= {"legal": not draft.errors, "errors": " ".join(draft.errors) or None, "approved": draft.approved}
-            row |= {"votes_for": sum(cast), "votes_against": len(cast) - sum(cast)}
+            row |= {"votes_for": sum(cast), "votes_against": len(cast) - sum(cast)} if draft.votes else {}
             yield row | {"actions": encode(answer.actions).decode(), "messages": encode(answer.messages).decode()}
 
 

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from agirace.dates import first_step, unit
 from agirace.game import entries as journal
+from agirace.game.bundles import origin
 from agirace.game.credit import Scripts, is_scripted as is_scripted
 from agirace.game.entries import REJUDGE, Entry
 from agirace.game.journal_file import JOURNAL, JOURNALS, read_entries
@@ -140,7 +141,7 @@ class Run:
     def _setup(self, index: int) -> Setup:
         if index not in self._setups:
             data = self.changes[index - 1].setup if index else self.header.setup
-            self._setups[index] = Setup.from_data(data, str(self.directory / JOURNAL))
+            self._setups[index] = Setup.from_data(data, str(origin(self.directory) / JOURNAL))
         return self._setups[index]
 
     def remember_setup(self, setup: Setup) -> None:

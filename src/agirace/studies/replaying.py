@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from msgspec import to_builtins
+from msgspec.structs import asdict
 
 from agirace.analysis.design import Design, Game
 from agirace.analysis.study import Study
@@ -98,10 +99,12 @@ def _first_difference(
         for name in stored.values.keys() & functions.keys() if run.finished else ():
             ours.values[name] = own_outcomes.apply(name, functions[name], run)
         ours.measured_by = stored.measured_by
-        then, now = to_builtins(stored), to_builtins(ours)
+        if ours.mixed:  # what 0.1.0 stored for its labs is no longer read
+            ours.by_lab = stored.by_lab
+        then, now = to_builtins(asdict(stored)), to_builtins(asdict(ours))
         for name in stored.values.keys() - ours.values.keys() if run.finished else ():  # listed as unverified
             for part in ("values", "series", "by_lab"):
-                then.get(part, {}).pop(name, None)
+                then[part].pop(name, None)
         for found in differences(then, now, "summary"):
             return f"{game.name} in {SUMMARIES}/ is not what its journal gives: {found} {mend}"
     return None
@@ -115,7 +118,7 @@ def _not_its_arms(design: Design, game: Game, run: Run, directory: Path) -> Iter
     def fixed(setup: Setup) -> dict[str, Any]:
         data: dict[str, Any] = setup.as_data() | {"overrides": None}
         if "cast" in amended:
-            data |= {"cast": None, "makers": None}
+            data |= dict.fromkeys(("cast", "makers", "charters"))
         if amended & {"cast", "settings", "reply limits"}:
             replies = {key: x for key, x in data["settings"]["replies"].items() if f"replies.{key}" not in REPLY_LIMITS}
             data["settings"] = data["settings"] | {"replies": replies}
