@@ -1,7 +1,9 @@
 """Whole commands, start-up included, on five-year games. Memory is the peak over a command and its workers together.
 The slow server is the loopback one, on the same cores. The simulated studies cross two factors with 14 replicates and
 have two outcomes. Their values are drawn from 500 scripted games; in a paired study, the arms of a replicate also share
-one draw, and in a rough one an arm is three times as spread and a twentieth of the games are missing.
+one draw, and in a rough one an arm is three times as spread and a twentieth of the games are missing. The simulated
+`verification` studies rotate three models through ten seats, with 14 replicates and one outcome. One model responds, by
+one standard deviation of a seat's noise. The noise is skewed, and is shared within a game and by a model's seats in it.
 """
 
 import json
@@ -16,13 +18,14 @@ import numpy as np
 import psutil
 from msgspec.structs import replace
 
-from agirace.analysis.comparisons import correct, factor_tests
+from agirace.analysis.comparisons import SIMPLE, correct, factor_tests, outcome_tests
 from agirace.game.loop import simulate
 from agirace.seats.seating import seats_for
+from agirace.studies.designing import design_study
 from benchmarks.harness import Figure, command, slow_server, wide_world
 from tests.games import setup_of
 
-STUDIES = 1000
+STUDIES, VERIFICATIONS = 1000, 2000
 CROSSED = {"a": ["0", "1"], "b": ["0", "1"]}
 
 
@@ -110,9 +113,35 @@ def error_rates():
         yield Figure(f"Intervals that cover a planted effect: {name}", 100 * covered / STUDIES, "%", at_least=93)
 
 
+def responses():
+    labs, models = list(setup_of(world="extended").cast.labs), ["local:a", "local:b", "local:c"]
+    cast = {"labs": {lab: models[place % 3] for place, lab in enumerate(labs)}}
+    design, _ = design_study("verification", {"cast": cast})
+    who = np.array([[models.index(spec) for spec in arm.labs.values()] for arm in design.arms])
+    visible = np.array([[arm.levels["fog.private_actions"] == "visible"] for arm in design.arms])
+    chance, games = np.random.default_rng(0), (design.replicates, len(design.arms))
+    alarms = found = 0
+    for _ in range(VERIFICATIONS):
+        values = chance.exponential(size=(*games, len(labs))) + chance.normal(0, 0.5, (*games, 1))
+        values += np.take_along_axis(chance.normal(0, 0.5, (*games, 3)), who[None], 2)
+        values += chance.normal(size=len(labs)) + chance.normal(size=(games[0], 1, 1)) - visible * (who == 1)
+        by_lab = {
+            "model": {model: values.mean(axis=2, where=who == place) for place, model in enumerate(models)},
+            "seat": {lab: values[:, :, place] for place, lab in enumerate(labs)},
+        }
+        correct(rows := list(outcome_tests(design, values.mean(axis=2), by_lab)))
+        responding = {row["other_level"] for row in rows if row["kind"] == SIMPLE and row["significant"]}
+        alarms += bool(responding & {"local:a", "local:c"})
+        found += "local:b" in responding
+    studies = f"{VERIFICATIONS:,} `verification` studies that report"
+    yield Figure(f"{studies} a response in a model that ignores the factor", 100 * alarms / VERIFICATIONS, "%", 6.5)
+    yield Figure(f"{studies} the planted response", 100 * found / VERIFICATIONS, "%")
+
+
 def measure():
     # These two arms share no year, so every game is played in full.
     Path("two.json").write_text(json.dumps({"factors": {"scoring.formula": [0.7, 0.5]}}))
     yield from error_rates()
+    yield from responses()
     yield from sizes()
     yield from slow_models()

@@ -1,14 +1,17 @@
 """A study's result as tables and sentences, for the terminal and for its page."""
 
 from collections.abc import Callable
+from typing import Any
 
 from agirace.analysis.conduct_words import WORD_MEASURES
-from agirace.analysis.study import COUNTED
+from agirace.analysis.script_effects import which_test
+from agirace.analysis.study import COUNTED, tests_in
 from agirace.description import Blocks, Cell, Data, Row, Stats, Table, Text, describe_usage
 from agirace.formatting import cost, count, interval, interval_digits, number, p_value, signed, unplaced, words
 from agirace.validation import plain
 
 Link = Callable[[int], str]  # to the games of the arm with this number
+_BY_LAB = ("model", "seat")
 
 
 def name_of_test(row: Data) -> str:
@@ -16,8 +19,10 @@ def name_of_test(row: Data) -> str:
     if row["kind"] == "assumption":
         return f"{row['factor']}: {reference} to {level}"
     if row["kind"] == "interaction":
-        return f"{row['factor']}: {level} × {row['other_factor']}: {unplaced(row['other_level'])}"
-    return f"{row['factor']}: {level} vs {reference}"
+        against = f" vs {unplaced(row['other_reference'])}" * (row["other_factor"] in _BY_LAB)
+        return f"{row['factor']}: {level} × {row['other_factor']}: {unplaced(row['other_level'])}{against}"
+    within = f", for {unplaced(row['other_level'])}" if "other_level" in row else ""
+    return f"{row['factor']}: {level} vs {reference}{within}"
 
 
 def outcome_title(name: str) -> str:
@@ -28,9 +33,11 @@ def outcome_title(name: str) -> str:
 def describe_study(found: Data) -> Blocks:
     yield Text(found["name"], "title")
     yield from summary(found)
-    yield from (counts_table(found), *means_tables(found), tests_table(found))
+    yield from tests_tables(found)
     if tests := found["methods"]["tests"]:
         yield f"* p < 0.05 after Holm's correction for {count(tests, 'test')}. The intervals are not corrected."
+    yield from about_scripts(found)
+    yield from (*means_tables(found), counts_table(found))
     yield from describe_usage(found["usage"])
     if shared := found["methods"]["years_shared"]:
         yield Text(
@@ -41,7 +48,7 @@ def describe_study(found: Data) -> Blocks:
 
 def summary(found: Data) -> Blocks:
     """What a reader must know first, and the headline figures."""
-    methods, used, tests = found["methods"], found["usage"], found["contrasts"] + found["interactions"]
+    methods, used, tests = found["methods"], found["usage"], tests_in(found)
     if found["description"]:
         yield found["description"]
     if note := found["scripted_note"].removeprefix("Scripted seats: "):
@@ -55,6 +62,12 @@ def summary(found: Data) -> Blocks:
         helps = not found["pause_reason"] and any(row["n"] for row in lacking)
         advice = " `agirace resume DIR --replicates N` plays more." * helps
         yield Text(f"for {which}, so no number is given there.{advice}", "warn", "Too few games")
+    if echoed := _shown_by_scripts(found):
+        yield Text(
+            f"Fixed scripts show {echoed} of the differences found, in the same direction. Compare their columns.",
+            "warn",
+            "The rules may be the cause.",
+        )
     arms = len(found["arms"])
     figures = {
         "Games finished": Cell(f"{found['finished']:,}", f"of {found['runs']:,}"),
@@ -68,10 +81,40 @@ def summary(found: Data) -> Blocks:
     yield Stats(figures)
 
 
-def tests_table(found: Data) -> Table:
-    rows = []
+def _shown_by_scripts(found: Data) -> int:
+    sure = {
+        (which_test(row), row["estimate"] > 0) for row in found["script_effects"] if row["ci_low"] * row["ci_high"] > 0
+    }
+    return sum(row["significant"] and (which_test(row), row["estimate"] > 0) in sure for row in tests_in(found))
+
+
+def about_scripts(found: Data) -> Blocks:
+    if found["script_effects"]:
+        yield (
+            "A column headed Script is the same estimate with that fixed script in every model's lab, and scripted "
+            "jurors, on the same seeds. It shows what the rules do by themselves, and says nothing of language models."
+        )
+
+
+def part_of(found: Data, test: Data) -> str:
+    """model or seat for a test of how those respond to a factor, and otherwise nothing."""
+    other: str = test.get("other_factor", "")
+    return "" if other in found["factors"] else other
+
+
+def tests_tables(found: Data) -> list[Table]:
+    titles = {"": "Every test: each level minus its reference. A × marks an interaction"}
+    titles |= {kind: f"Effects by {kind}: each one's own, then (×) how it differs from the first's" for kind in _BY_LAB}
+    tests = tests_in(found)
+    return [_tests(found, title, [t for t in tests if part_of(found, t) == part]) for part, title in titles.items()]
+
+
+def _tests(found: Data, title: str, chosen: list[dict[str, Any]]) -> Table:
+    rows, scripts = [], dict[str, dict[object, float]]()
+    for row in found["script_effects"]:
+        scripts.setdefault(row["script"], {})[which_test(row)] = row["estimate"]
     for outcome in found["outcomes"]:
-        tests = [test for test in found["contrasts"] + found["interactions"] if test["outcome"] == outcome]
+        tests = [test for test in chosen if test["outcome"] == outcome]
         digits = interval_digits(tests)
         for test in tests:
             name = Cell(name_of_test(test), "no variation" * (test["status"] == "no variation"))
@@ -80,9 +123,10 @@ def tests_table(found: Data) -> Table:
                 estimate = Cell(signed(test["estimate"], digits), link="#arms")
                 ps = p_value(test["p"]), p_value(test["p_adjusted"])
                 figures = [estimate, interval(test, digits), number(test["effect_size"], 2), *ps]
-            rows.append(Row([name, *figures, f"{test['n']:,}"], outcome_title(outcome), test["significant"]))
+            beside = [Cell(signed(own.get(which_test(test)), digits), muted=True) for own in scripts.values()]
+            rows.append(Row([name, *figures, f"{test['n']:,}", *beside], outcome_title(outcome), test["significant"]))
     columns = ["Comparison", "Estimate", "95% interval", "Effect size", "p", "Corrected p", "Games"]
-    return Table("Every test: each level minus its reference. A × marks an interaction", columns, rows)
+    return Table(title, columns + [f"Script {spec.partition(':')[2]}" for spec in scripts], rows)
 
 
 def means_tables(found: Data, link: Link = lambda _: "") -> list[Table]:

@@ -17,6 +17,7 @@ from agirace.game.credit import Scripts
 from agirace.game.entries import Fingerprints
 from agirace.game.journal import STUDY_FILE
 from agirace.game.journal_file import refuse_later_format
+from agirace.game.run import is_scripted
 from agirace.game.setup import Cast, Setup
 from agirace.models.calls import Access
 from agirace.rules.chance import uniform
@@ -39,6 +40,11 @@ class Arm(Struct, dict=True):
     setup: dict[str, Any]
     parent: int | None = None  # the arm whose first years it shares
     shared_years: int = 0
+
+    @property
+    def labs(self) -> dict[str, str]:
+        """Who plays each lab."""
+        return dict(self.setup["cast"]["labs"])
 
     @property
     def label(self) -> str:
@@ -177,6 +183,12 @@ class Design(Struct, kw_only=True):
     @property
     def paid(self) -> bool:
         return any(models_in(arm.playable.cast) for arm in self.arms)
+
+    @property
+    def by_lab(self) -> bool:
+        """Whether labs' outcomes are also analysed by model and by seat. One script in every seat needs `rotate`."""
+        players = {spec for arm in self.arms for spec in arm.labs.values()}
+        return self.rotated or (bool(self.factors) and (len(players) > 1 or not all(map(is_scripted, players))))
 
     def games(self) -> Iterator[Game]:
         return (Game(replicate, arm) for replicate in range(1, self.replicates + 1) for arm in range(len(self.arms)))

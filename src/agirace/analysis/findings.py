@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from msgspec import to_builtins
 
-from agirace.analysis import comparisons, statistics
+from agirace.analysis import comparisons, script_effects, statistics
 from agirace.analysis.comparisons import Row
 from agirace.analysis.conduct import mean
-from agirace.analysis.design import Game
+from agirace.analysis.design import ROTATION, Game
 from agirace.analysis.measures import is_mended
 from agirace.analysis.outcomes import Outcome, outcome
 from agirace.analysis.statistics import Array, mean_of
@@ -27,26 +27,30 @@ METHOD = (
     "replicate, averaged over the other factors, with a t interval on the spread between replicates. Effect sizes are "
     "Hedges' g. P-values are corrected by Holm's method over all tests; the 95% intervals are not."
 )
+_BY_LAB = " A model's or a seat's values are averaged within each game, and clustered by replicate."
 _REGRESSION = " Assumptions are drawn independently and uniformly, and regressed on together with HC3 errors."
 
 
-def result(study: Study) -> dict[str, Any]:
+def estimates(study: Study) -> tuple[list[Row], dict[str, list[Row]]]:
+    """Every test, uncorrected, and the means by arm, model and seat."""
     design = study.design
     summarise, tests = Summariser(design), list[Row]()
     means: dict[str, list[Row]] = {"arm": [], "model": [], "seat": []}
     for name in design.outcomes:
         binary = any(each.binary for arm in range(len(design.arms)) if (each := summarise.outcomes(arm).get(name)))
         values = _grid(study, lambda summary, name=name: summary.values.get(name))  # type: ignore[misc]
-        rows = list(comparisons.factor_tests(design.factors, values, binary=binary))
+        by_lab = _by_model_and_seat(study, name)
+        tests += [{"outcome": name} | row for row in comparisons.outcome_tests(design, values, by_lab, binary=binary)]
         means["arm"] += [mean_of(values[:, [arm]], binary=binary) for arm in range(len(design.arms))]
-        for kind, by_level in _by_model_and_seat(study, name).items():
-            rows += comparisons.within_game_tests(design, kind, by_level, binary=binary)
+        for kind, by_level in by_lab.items() if design.rotated else ():
             for level, grid in by_level.items():
                 seated = grid[:, comparisons.whole_rotations(design, grid)]
                 means[kind].append({"outcome": name, kind: level, **mean_of(seated, binary=binary)})
-        if design.ranges:
-            rows += comparisons.assumption_tests(design, values)
-        tests += [{"outcome": name} | row for row in rows]
+    return tests, means
+
+
+def result(study: Study) -> dict[str, Any]:
+    design, (tests, means) = study.design, estimates(study)
     comparisons.correct(tests)
     earlier = _earlier_games(study)
     return study.summary() | {
@@ -57,8 +61,10 @@ def result(study: Study) -> dict[str, Any]:
         "mixed": sum(bool(each.mixed) for each in study.summaries.values()),
         "directory": str(origin(study.directory)),
         "finished": study.finished,
-        "contrasts": [row for row in tests if row["kind"] != "interaction"],
+        "contrasts": [row for row in tests if "other_factor" not in row],
         "interactions": [row for row in tests if row["kind"] == "interaction"],
+        "simple_effects": [row for row in tests if row["kind"] == comparisons.SIMPLE],
+        "script_effects": script_effects.read(study),
         "sensitivity": [row for row in tests if row["kind"] == "assumption"],
         "arms": _arms(study, means["arm"]),
         "by_model": means["model"],
@@ -189,6 +195,11 @@ def _notes(study: Study) -> list[str]:
             f"Measured anew from the journals, since agirace 0.1.0 counted these otherwise: {', '.join(mended)}. "
             "Conduct is now the first legal draft, and a missing turn or one with no choice is no occasion."
         )
+    if design.factors.keys() - {ROTATION} and any(summary.by_lab for summary in finished):
+        if design.version == "0.1.0":
+            notes.append("The correction counts the effects by model and by seat, which agirace 0.1.0 did not test.")
+        if not design.rotated and any(len(set(arm.labs.values())) > 1 for arm in design.arms):
+            notes.append("Each model kept its seats, so its response cannot be told from theirs. Use `rotate: true`.")
     cautions = {
         "replicates": "P-values do not allow for a look at the results before that.",
         "cast": "Games before and after that had different players.",
@@ -228,7 +239,7 @@ def _methods(study: Study, tests: int) -> dict[str, Any]:
         "years_shared": sum(summary.shared_years for summary in summaries),
         "tests": tests,
         "alpha": statistics.ALPHA,
-        "statistics": METHOD + _REGRESSION * bool(design.ranges),
+        "statistics": METHOD + _BY_LAB * design.by_lab + _REGRESSION * bool(design.ranges),
     }
 
 

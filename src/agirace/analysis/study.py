@@ -1,6 +1,6 @@
 """A stored study, whether it is finished or still being played."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -15,6 +15,11 @@ if TYPE_CHECKING:
     from polars import DataFrame
 
 COUNTED = ("ended_early", "recast", "mixed", "refusals", "abstentions", "unreadable_turns", "forfeits")
+
+
+def tests_in(found: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The whole family of tests in a study's result."""
+    return [*found["contrasts"], *found["simple_effects"], *found["interactions"]]
 
 
 class StudyGame(NamedTuple):
@@ -106,11 +111,11 @@ class Study:
         return result(self)
 
     def contrasts(self) -> DataFrame:
-        """Every test, interactions included."""
+        """Every test, interactions and simple effects included."""
         found = self.to_json()
         import polars as pl
 
-        rows = [row | {"scripted": found["scripted"]} for row in (*found["contrasts"], *found["interactions"])]
+        rows = [row | {"scripted": found["scripted"]} for row in tests_in(found)]
         return pl.DataFrame(rows, infer_schema_length=None)
 
     def trajectories(self, outcome: str = "prosperity", by: str | None = "arm") -> DataFrame:

@@ -41,7 +41,7 @@ class Summary(Struct, gc=False, omit_defaults=True):
     years: int
     shared_years: int
     players: list[str]
-    labs: dict[str, str] = {}  # who decided for each lab; only where seats rotate
+    labs: dict[str, str] = {}  # who decided for each lab; only with `Design.by_lab`
     counts: dict[str, int] = {}
     values: dict[str, float | None] = {}  # these three by outcome, and only once it has finished
     series: dict[str, list[float | None]] = {}
@@ -67,7 +67,7 @@ _DECODER = msgspec.json.Decoder(Summary)
 
 class Summariser:
     def __init__(self, design: Design, names: Iterable[str] = ()) -> None:
-        self._design = design
+        self._design, self._by_lab = design, design.by_lab
         self._names = [name for name in names or (*design.outcomes, ALWAYS) if name not in design.own_outcomes]
         self._outcomes: dict[int, dict[str, Outcome]] = {}
 
@@ -107,7 +107,7 @@ class Summariser:
             summary.mixed = decided is None
             counts["mixed"] = int(summary.mixed)
         summary.counts = {name: count for name, count in counts.items() if count and isinstance(count, int)}
-        if self._design.rotated:
+        if self._by_lab:
             credited = convert(run.stored_setup["cast"], Cast).labels | (decided or {})
             summary.labs = {lab: credited[lab] for lab in run.labs}
         if calls := run.own_calls:
@@ -122,7 +122,7 @@ class Summariser:
             outcomes = self._outcomes_of(own, labels) if own else self.outcomes(game.arm)
             for name, each in outcomes.items():
                 summary.values[name], summary.series[name] = each.of_run(run), each.series(run.years)
-                if self._design.rotated and each.per_lab and not summary.mixed:
+                if self._by_lab and each.per_lab and not summary.mixed:
                     summary.by_lab[name] = {lab: each.of_run(run, [lab]) for lab in run.labs}
         return summary
 
@@ -150,11 +150,12 @@ def read_summaries(
     wanted = {name for name in design.outcomes if name not in design.own_outcomes}
     # A model may have labelled the games' words since they were played.
     words = {name for name in wanted if any(measure in plain(name) for measure in WORD_MEASURES)}
-    mended = any(map(is_mended, wanted))
+    mended, by_lab = any(map(is_mended, wanted)), design.by_lab
     for game, size in sizes.items():
         known = found.get(game)
         is_stale = mended and known and known.measured_by == "0.1.0"
         is_stale = is_stale or (known and known.mixed is None and (design.recast or "recast" in known.counts))
+        is_stale = is_stale or (by_lab and known and not known.labs)
         if not known or (known.finished and (words or is_stale or not wanted <= known.values.keys())):
             found[game] = _merged(known, summarise(game, Run.open(game.folder(directory)), size))
             made.append(found[game])

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from itertools import product
 from typing import Any
 
-from agirace.analysis.describing import name_of_test, outcome_title
+from agirace.analysis.describing import name_of_test, outcome_title, part_of
 from agirace.analysis.design import ROTATION
 from agirace.analysis.findings import trajectories
+from agirace.analysis.script_effects import which_test
 from agirace.analysis.study import Study
 from agirace.analysis.summaries import ALWAYS
 from agirace.formatting import digits_for, listed, unplaced
@@ -24,13 +25,14 @@ _MARKERS = "Bars are 95% intervals; a solid marker has a corrected p below 0.05.
 
 def study_figures(study: Study) -> dict[str, list[Chart]]:
     draw = _Drawing(study)
-    crossed = " A × marks an interaction." * bool(draw.found["interactions"])
+    crossed = " A × marks an interaction." * any(not part_of(draw.found, row) for row in draw.found["interactions"])
     return {
         "effects": [*draw.tests("effects", f"Each level minus its reference.{crossed}", "factor", "interaction")],
         "assumptions": [
             *draw.tests("assumptions", "From the bottom of each range to its top, largest first.", "assumption")
         ],
         "rotation": [
+            *draw.responses(),
             *draw.rotation(),
             *draw.tests("rotation", "Each minus the first, in the same games.", "model", "seat"),
         ],
@@ -60,13 +62,27 @@ class _Drawing:
 
     def tests(self, section: str, caption: str, *kinds: str) -> Iterator[Chart]:
         for name in self.outcomes:
-            rows = [
-                Effect(name_of_test(row), row["estimate"], row["ci_low"], row["ci_high"], row["significant"], "#tests")
+            tests = [
+                row
                 for row in (*self.found["contrasts"], *self.found["interactions"])
-                if row["outcome"] == name and row["kind"] in kinds
+                if row["outcome"] == name and row["kind"] in kinds and not part_of(self.found, row)
             ]
-            title = f"{outcome_title(name)}: effects"
-            yield from self.rows(f"{section} {name}", title, f"{caption} {_MARKERS}", rows, "Difference", True)
+            rows = [*map(_effect, tests)]
+            beside = [
+                Effect(f"Script {row['script'].partition(':')[2]}, {name_of_test(test)}", *_figures(row), False)
+                for test in tests
+                for row in self.found["script_effects"]
+                if test["kind"] == "factor" and which_test(row) == which_test(test)
+            ]
+            scripts = " A row marked Script is a fixed script in the models' seats, not a model." * bool(beside)
+            title, text = f"{outcome_title(name)}: effects", f"{caption} {_MARKERS}{scripts}"
+            yield from self.rows(f"{section} {name}", title, text, rows + beside, "Difference", True)
+
+    def responses(self) -> Iterator[Chart]:
+        for name, kind in product(self.outcomes, ("model", "seat")):
+            own = [row for row in self.found["simple_effects"] if (row["outcome"], row["other_factor"]) == (name, kind)]
+            title, caption = f"{outcome_title(name)}: effects by {kind}", f"Each {kind}'s own response. {_MARKERS}"
+            yield from self.rows(f"responses {kind} {name}", title, caption, [*map(_effect, own)], "Difference", True)
 
     def rotation(self) -> Iterator[Chart]:
         for name, (kind, over) in product(self.outcomes, (("model", "seats"), ("seat", "models"))):
@@ -111,6 +127,14 @@ class _Drawing:
             spec = charts.lines(series, digits=digits_for(values))
             title = outcome_title(course) + (f", by {grouped}" if by else "")
             yield self.figure(f"years {course} {by or ''}", title, caption, spec)
+
+
+def _figures(row: Row) -> tuple[float | None, float | None, float | None]:
+    return row["estimate"], row["ci_low"], row["ci_high"]
+
+
+def _effect(row: Row) -> Effect:
+    return Effect(name_of_test(row), *_figures(row), row["significant"], "#tests")
 
 
 def _mean(name: str, row: Row, link: str) -> Effect:

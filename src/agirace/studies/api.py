@@ -26,7 +26,7 @@ from agirace.runs.options import COMMAND_LINE, BatchOption, GameOptions, Layer
 from agirace.runs.playing import RUNS, check_playable, play_out
 from agirace.runs.workers import Pool
 from agirace.seats.seating import is_model
-from agirace.studies import amending, own_outcomes, planning
+from agirace.studies import amending, own_outcomes, planning, stand_ins
 from agirace.studies.designing import Pairs, design_study, model_pairs
 from agirace.studies.plugins import MEASURE, OUTCOME, refuse_changed, study_fingerprints
 from agirace.studies.runner import WRITER, StudyRunner, Watch
@@ -143,7 +143,8 @@ def measure(
         _follow_edits(directory, design, summaries, own)
         own_outcomes.measure(directory, summaries, {name: each for name, (_, each) in own.items()}, WRITER, again=True)
         design.save(directory)
-    return Study(directory, design)
+        stand_ins.keep_effects(measured := Study(directory, design))
+    return measured
 
 
 def _follow_edits(directory: Path, design: Design, summaries: Iterable[Summary], own: Iterable[str]) -> None:

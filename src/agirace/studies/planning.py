@@ -12,11 +12,11 @@ from agirace.game.run import is_scripted
 from agirace.runs.estimate import estimate, planned_calls
 from agirace.runs.workers import Pool
 from agirace.seats.seating import seats_for
+from agirace.studies.power import PUBLISHED_SD, ROTATED, power
 from agirace.studies.sharding import DEFAULT_CONCURRENCY, useful_processes
 
 SECONDS_PER_CALL = 20
 SECONDS_PER_BATCH = 3600
-PUBLISHED_SD = 2.7  # of final prosperity, between like games of the proof of concept
 _STORING = 2  # a stored scripted game takes about this many times as long as an unstored one
 
 
@@ -58,6 +58,7 @@ def plan(design: Design) -> dict[str, Any]:
         "assumed_sd": PUBLISHED_SD,
         "smallest_effect": max((each["points"] for each in effects), default=None),
         "smallest_effects": effects,
+        "power": power(design, effects),
         "notes": design.notes,
     }
 
@@ -87,14 +88,18 @@ def _contrasted(design: Design) -> dict[str, int]:
 
 
 def _count_tests(design: Design) -> int:
-    steps = [count - 1 for count in _contrasted(design).values()]
-    interactions = (sum(steps) ** 2 - sum(step**2 for step in steps)) // 2
-    tests = len(design.outcomes) * (sum(steps) + interactions + len(design.ranges))
-    if design.rotated:
-        outcomes, casts = Summariser(design).outcomes(0), [arm.setup["cast"]["labs"] for arm in design.arms]
-        others = len({spec for cast in casts for spec in cast.values()}) + len(casts[0]) - 2
-        tests += others * sum(each.per_lab for each in outcomes.values())
-    return tests
+    """By running the comparisons on a replicate of zeros."""
+    import numpy as np
+
+    from agirace.analysis.comparisons import outcome_tests, seating
+
+    summarise, zeros = Summariser(design), np.zeros((1, len(design.arms)))
+    of_labs = {
+        name for arm in range(len(design.arms)) for name, each in summarise.outcomes(arm).items() if each.per_lab
+    }
+    by_lab = seating(design) if design.by_lab and of_labs else {}
+    plain, split = (sum(1 for _ in outcome_tests(design, zeros, each)) for each in ({}, by_lab))
+    return sum(split if name in of_labs else plain for name in design.outcomes)
 
 
 def _smallest_effects(design: Design, tests: int) -> list[dict[str, Any]]:
@@ -104,7 +109,7 @@ def _smallest_effects(design: Design, tests: int) -> list[dict[str, Any]]:
     replicates, ranges = design.replicates, len(design.ranges)
     errors = {}
     if replicates >= FEWEST:
-        for name, levels in (_contrasted(design) | ({"model or seat": 1} if design.rotated else {})).items():
+        for name, levels in (_contrasted(design) | ({ROTATED: 1} if design.rotated else {})).items():
             errors[name] = sqrt(2 * levels / design.size), replicates - 1
     if ranges and replicates >= ranges + SPARE_GAMES:  # a uniform draw has a twelfth of its range's square as variance
         errors["an assumption"] = sqrt(12 / (replicates - ranges - 1) / len(design.arms)), replicates - ranges - 1

@@ -16,7 +16,7 @@ from agirace.analysis.summaries import SUMMARIES, Summary, bills_in, read_summar
 from agirace.errors import OverBudget, Paused
 from agirace.runs.job import Job
 from agirace.runs.workers import TICK, Pool
-from agirace.studies import own_outcomes
+from agirace.studies import own_outcomes, stand_ins
 from agirace.studies.planning import study_cost
 from agirace.studies.shard_runner import PROGRESS, Progress, hold, play_shard
 from agirace.studies.sharding import WORK, divide, useful_processes
@@ -58,6 +58,8 @@ class StudyRunner:
         own_outcomes.measure(directory, self._summaries.values(), functions, WRITER)
         study = Study(directory, design)
         study.summaries = self._summaries
+        if not self._interrupted:
+            stand_ins.keep_effects(study)
         return study
 
     def _interrupt(self, reason: str) -> int:
