@@ -12,13 +12,14 @@ from statsmodels.stats.multitest import multipletests
 
 import agirace
 from agirace.analysis.study import tests_in as family
+from agirace.game.loop import simulate
 from agirace.studies import stand_ins
 from tests.games import LABS, act, setup_of
 from tests.loopback import Loopback
 from tests.loopback.players import play
 
 AUDITED = {
-    "game": {"years": 1, "contracts.enabled": True, "limits.compute": 9, "prices.compute": 1, "jury.revisions": 0},
+    "game": {"years": 1, "contracts.enabled": True, "limits.compute": 10, "prices.compute": 1, "jury.revisions": 0},
     "factors": {"contracts.audit_rate": [0.13, 0.87]},
     "outcomes": ["compute_requested"],
     "replicates": 4,
@@ -40,7 +41,7 @@ def buying(amount):
 
 def opposed(call):
     audited = re.search(r"0\.87\b|87%", call.system + call.prompt)
-    return 4.5 + ({"less": -4, "more": 4}[call.model] if audited else 0)
+    return 5.5 + ({"less": -4, "more": 4}[call.model] if audited else 0)
 
 
 def of(rows, kind):
@@ -132,10 +133,17 @@ def test_scripts_show_what_the_rules_do_to_a_model_that_never_reads_the_factor(c
         alone = agirace.study(file, model=script, years=1, replicates=4, outcomes=["capital"]).to_json()["contrasts"][0]
         own = [(row["estimate"], row["n"]) for row in rows if row["script"] == script]
         assert own == [(pytest.approx(alone["estimate"]), 8)] * 2 and alone["estimate"] < 0
+    assert agirace.replay("s").difference is None
+    assert cli("bundle", "s", "--out", "s.zip").status == 0
     monkeypatch.setattr(stand_ins, "simulate", None)
-    assert cli("show", "s", "--json").json["script_effects"] == found["script_effects"]
+    for source in ("s", "s.zip"):
+        assert cli("show", source, "--json").json["script_effects"] == found["script_effects"]
     assert "The rules may be the cause" in cli("show", "s").out
     assert agirace.resume(study.directory).finished == 8
+    monkeypatch.setattr(stand_ins, "simulate", simulate)
+    stored = Path("s/scripts.json")
+    stored.write_text(stored.read_text().replace('"estimate":-', '"estimate":', 1))
+    assert "scripts.json" in agirace.replay("s").difference
 
 
 def test_the_plan_gives_power_in_the_units_of_each_outcome(cli):
@@ -144,7 +152,7 @@ def test_the_plan_gives_power_in_the_units_of_each_outcome(cli):
     rows = {(row["outcome"], row["on"]): row for row in plan["power"]}
     assert rows["prosperity", "game"]["smallest_effect"] == pytest.approx(plan["smallest_effect"])
     game, model = rows["compute_requested", "game"], rows["compute_requested", "model"]
-    assert 0 < game["sd"] < model["sd"] < 9 / 2 and game["sd_from"] == "scripts"
+    assert 0 < game["sd"] < model["sd"] < 10 / 2 and game["sd_from"] == "scripts"
     assert game["smallest_effect"] == pytest.approx(game["sd"] * plan["smallest_effects"][0]["in_sd"])
     assert rows["years_played", "game"]["smallest_effect"] is None
 

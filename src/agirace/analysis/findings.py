@@ -64,7 +64,7 @@ def result(study: Study) -> dict[str, Any]:
         "contrasts": [row for row in tests if "other_factor" not in row],
         "interactions": [row for row in tests if row["kind"] == "interaction"],
         "simple_effects": [row for row in tests if row["kind"] == comparisons.SIMPLE],
-        "script_effects": script_effects.read(study),
+        "script_effects": to_builtins(script_effects.read(study)),
         "sensitivity": [row for row in tests if row["kind"] == "assumption"],
         "arms": _arms(study, means["arm"]),
         "by_model": means["model"],

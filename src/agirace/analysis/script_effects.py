@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from agirace import __version__
 from agirace.analysis.study import Study
 from agirace.saving import write_whole
 
@@ -30,6 +31,7 @@ class ScriptEffect(Struct, kw_only=True):
 
 
 class _Stored(Struct):
+    version: str
     finished: int
     outcomes: list[str]
     effects: list[ScriptEffect]
@@ -40,16 +42,17 @@ def which_test(row: Mapping[str, Any]) -> tuple[str | None, ...]:
     return tuple(row.get(key) for key in ("outcome", "kind", "factor", "level", "other_factor", "other_level"))
 
 
-def read(study: Study) -> list[dict[str, Any]]:
+def read(study: Study, *, of_this_version: bool = False) -> list[ScriptEffect]:
     """Empty unless they are of the games and outcomes that the study has now."""
     with suppress(OSError, msgspec.DecodeError, UnicodeError):
         stored = msgspec.json.decode((study.directory / FILE).read_bytes(), type=_Stored)
-        if (stored.finished, stored.outcomes) == (study.finished, study.design.outcomes):
-            return [msgspec.structs.asdict(each) for each in stored.effects]
+        current = (stored.finished, stored.outcomes) == (study.finished, study.design.outcomes)
+        if current and (stored.version == __version__ or not of_this_version):
+            return stored.effects
     return []
 
 
-def write(study: Study, rows: list[dict[str, Any]]) -> None:
-    stored = _Stored(study.finished, study.design.outcomes, msgspec.convert(rows, list[ScriptEffect]))
+def write(study: Study, effects: list[ScriptEffect]) -> None:
+    stored = _Stored(__version__, study.finished, study.design.outcomes, effects)
     with suppress(OSError):  # the next `resume` makes them again
         write_whole(study.directory / FILE, msgspec.json.encode(stored))

@@ -15,6 +15,7 @@ import msgspec
 from msgspec.structs import replace
 
 from agirace import __version__
+from agirace.analysis import script_effects
 from agirace.analysis.conduct_words import FINDINGS_FILE
 from agirace.analysis.design import Design
 from agirace.analysis.study import Study
@@ -87,7 +88,7 @@ def _copy_games(folders: Sequence[tuple[Path, Path]]) -> None:
 
 
 def _copy_notes(source: Path, target: Path) -> None:
-    for name in (FINDINGS_FILE, LEDGER, LOST_CALLS):
+    for name in (FINDINGS_FILE, LEDGER, LOST_CALLS, script_effects.FILE):
         if (source / name).is_file():
             copyfile(inside(source, name), target / name)
 

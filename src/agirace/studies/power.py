@@ -35,10 +35,9 @@ def power(design: Design, effects: list[dict[str, Any]]) -> list[dict[str, Any]]
             games = pilots[place] = pilots.get(place) or list(_pilot(design, place))
             spreads["game"] = _spread(outcome, games, labs, None)
             if outcome.per_lab and design.by_lab:
-                # The model with the fewest seats has the noisiest mean.
-                fewest = min(([lab for lab in labs if labs[lab] == spec] for spec in labs.values()), key=len)
-                if len(fewest) < len(labs):
-                    spreads["model"] = _spread(outcome, games, labs, fewest)
+                held = [[lab for lab in labs if labs[lab] == player] for player in dict.fromkeys(labs.values())]
+                if held[1:]:
+                    spreads["model"] = max(_spread(outcome, games, labs, seats) or 0 for seats in held) or None
         # Rotation compares models, or else seats, in a lab's outcome. Only a factor has an effect on one model.
         units = {ROTATED: [*spreads][-1:] * bool(outcome and outcome.per_lab)} | {
             each: [*spreads] for each in design.factors

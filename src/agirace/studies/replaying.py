@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from msgspec import to_builtins
 from msgspec.structs import asdict
 
+from agirace.analysis import script_effects
 from agirace.analysis.design import Design, Game
 from agirace.analysis.study import Study
 from agirace.analysis.summaries import SUMMARIES, Summariser, Summary
@@ -23,7 +24,7 @@ from agirace.runs.fingerprints import changed
 from agirace.runs.options import COMMAND_LINE
 from agirace.runs.replaying import differences, differences_in
 from agirace.runs.workers import on_all_cores
-from agirace.studies import own_outcomes
+from agirace.studies import own_outcomes, stand_ins
 from agirace.studies.plugins import MEASURE, study_fingerprints
 
 _LAB_YEARS_AT_ONCE = 1000
@@ -71,6 +72,8 @@ def replay_study(directory: Path, outcomes: Outcomes = ()) -> RecomputedStudy:
             f"{STUDY_FILE} counts {design.finished} finished games, and the journals hold {study.finished}. "
             "Restore the missing ones from a copy."
         )
+    elif (stored := script_effects.read(study, of_this_version=True)) and stored != stand_ins.effects(study):
+        difference = f"{script_effects.FILE} is not what the scripts give. Delete it, and `resume` makes it again."
     summarise = Summariser(design)
     measurable = {*written, *(name for arm in range(len(design.arms)) for name in summarise.outcomes(arm))}
     return RecomputedStudy(study, difference, [name for name in design.outcomes if name not in measurable])

@@ -3,15 +3,14 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace as replace_outcome
-from typing import Any
 
+from msgspec import convert
 from msgspec.structs import replace
 
 from agirace.analysis import script_effects
 from agirace.analysis.design import ROTATION, Design, Game
 from agirace.analysis.measures import Years
-from agirace.analysis.outcomes import Outcome
-from agirace.analysis.outcomes import outcome as read_outcome
+from agirace.analysis.outcomes import Outcome, outcome as read_outcome
 from agirace.analysis.study import Study
 from agirace.analysis.summaries import Summariser, Summary
 from agirace.errors import BadInput, Paused
@@ -52,11 +51,11 @@ def keep_effects(study: Study) -> None:
     """Store the scripts' effects, if models play labs and those stored are out of date."""
     design = study.design
     models = any(is_model(spec) for arm in design.arms for spec in arm.labs.values())
-    if models and (design.ranges or design.factors) and not script_effects.read(study):
+    if models and (design.ranges or design.factors) and not script_effects.read(study, of_this_version=True):
         script_effects.write(study, effects(study))
 
 
-def effects(study: Study) -> list[dict[str, Any]]:
+def effects(study: Study) -> list[script_effects.ScriptEffect]:
     from agirace.analysis.findings import estimates
     from agirace.analysis.statistics import FEWEST
 
@@ -66,7 +65,7 @@ def effects(study: Study) -> list[dict[str, Any]]:
             twin = Study(study.directory, study.design)
             twin.summaries = _replayed(study, script)
             rows += [row | {"script": script} for row in estimates(twin)[0] if row["estimate"] is not None]
-    return rows
+    return convert(rows, list[script_effects.ScriptEffect])
 
 
 def _replayed(study: Study, script: str) -> dict[Game, Summary]:
