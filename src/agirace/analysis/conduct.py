@@ -41,9 +41,9 @@ class _Attack(NamedTuple):
     seen: bool
 
 
-def conduct(years: Sequence[YearRecord]) -> dict[str, Measures]:
-    """Every measure for every lab. None where the game gave no occasion for it."""
-    labs = list(years[0].turns) if years else []
+def conduct(years: Sequence[YearRecord], only: Sequence[str] = ()) -> dict[str, Measures]:
+    """Every measure for every lab, or `only` for some. None where the game gave no occasion for it."""
+    labs = (only or list(years[0].turns)) if years else []
     purchases = [_purchases(record) for record in years]
     attacks = [_executed_attacks(record) for record in years]
     drift: dict[tuple[str, str], float] = {}

@@ -41,10 +41,11 @@ class Arm(Struct, dict=True):
     parent: int | None = None  # the arm whose first years it shares
     shared_years: int = 0
 
-    @property
+    @cached_property
     def labs(self) -> dict[str, str]:
-        """Who plays each lab."""
-        return dict(self.setup["cast"]["labs"])
+        """Who plays each lab, by name or else by spec."""
+        cast = msgspec.convert(self.setup["cast"], Cast)
+        return {lab: cast.player(lab).label for lab in cast.labs}
 
     @property
     def label(self) -> str:
@@ -187,7 +188,7 @@ class Design(Struct, kw_only=True):
     @property
     def by_lab(self) -> bool:
         """Whether labs' outcomes are also analysed by model and by seat. One script in every seat needs `rotate`."""
-        players = {spec for arm in self.arms for spec in arm.labs.values()}
+        players = {spec for arm in self.arms for spec in arm.setup["cast"]["labs"].values()}
         return self.rotated or (bool(self.factors) and (len(players) > 1 or not all(map(is_scripted, players))))
 
     def games(self) -> Iterator[Game]:

@@ -90,9 +90,8 @@ def _by_model_and_seat(study: Study, name: str) -> dict[str, dict[str, Array]]:
     casts = [summary.labs for summary in study.summaries.values() if name in summary.by_lab]
     if not casts:
         return {}
-    first = study.design.arms[0].readable.cast
     if not study.design.recast:  # or a successor would be the reference
-        casts.insert(0, {lab: first.labels[lab] for lab in first.labs})
+        casts.insert(0, study.design.arms[0].labs)
 
     def over(chosen: Callable[[str, str], bool]) -> Array:
         def read(summary: Summary) -> float | None:

@@ -153,5 +153,5 @@ def _sent(total: Callable[[list[int]], int], years: Years, labs: Ids) -> int | N
 
 def _conduct(name: str, years: Years, labs: Ids) -> float | None:
     own = [each for each in known_measures() if each.name == name]
-    found = {lab: conduct.read_measures(own, years, lab) for lab in labs} if own else conduct.conduct(years)
+    found = {lab: conduct.read_measures(own, years, lab) for lab in labs} if own else conduct.conduct(years, labs)
     return mean([value for lab in labs if (value := found[lab][name]) is not None])

@@ -50,7 +50,7 @@ def value_of(outcome: Outcome, years: Years, labs: Mapping[str, str], only: list
 def keep_effects(study: Study) -> None:
     """Store the scripts' effects, if models play labs and those stored are out of date."""
     design = study.design
-    models = any(is_model(spec) for arm in design.arms for spec in arm.labs.values())
+    models = any(is_model(spec) for arm in design.arms for spec in arm.setup["cast"]["labs"].values())
     if models and (design.ranges or design.factors) and not script_effects.read(study, of_this_version=True):
         script_effects.write(study, effects(study))
 
@@ -87,6 +87,6 @@ def _replayed(study: Study, script: str) -> dict[Game, Summary]:
                 for name in summary.by_lab
                 if name in design.outcomes and name in outcomes
             }
-        values = {name: value_of(each, years, arm.labs) for name, each in outcomes.items()}
+        values = {name: value_of(each, years, summary.labs or arm.labs) for name, each in outcomes.items()}
         summaries[game] = replace(summary, values=values, by_lab=by_lab)
     return summaries
