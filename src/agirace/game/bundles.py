@@ -17,7 +17,7 @@ MANIFEST = "bundle.json"
 # Journals are plain, so that no member unpacks a second time.
 _READ = re.compile(
     r"(games/r\d{4,6}-a\d{2,4}/)?(journal\.jsonl|conduct_words\.json|ledger\.jsonl|lost_calls\.txt)"
-    r"|study\.json|summaries/\w{1,40}\.jsonl",
+    r"|(study|scripts)\.json|summaries/\w{1,40}\.jsonl",
     re.ASCII,
 )
 _LEADS_OUT = re.compile(r"^[/\\]|^\w:|(^|[/\\])\.\.([/\\]|$)")
