@@ -8,6 +8,7 @@ import pytest
 import agirace
 from agirace.analysis.outcomes import outcome
 from agirace.game.journal_file import read_journal
+from agirace.game.run import find_runs
 from agirace.game.setup import Setup
 from agirace.runs.configure import configure
 from agirace.runs.options import Layer
@@ -75,6 +76,8 @@ def test_jurors_of_an_earlier_version_keep_the_players_effort():
 def test_a_study_checks_only_the_seats_that_a_varied_option_reaches():
     ignoring, factors = "google:gemini-4-neon", {"factors": {"replies.temperature": [0, 1]}}
     design_study(factors, {"model": "local:a", "jury_model": ignoring})
+    with pytest.raises(agirace.BadInput, match="would reach no model"):
+        design_study(factors, {"model": {"model": "local:a", "temperature": 1}})
     twins = {"all": {"model": ignoring, "temperature": 0}, "openai": {"model": ignoring, "temperature": 1}}
     for file, options in (
         ({"factors": {"jury.temperature": [0, 1]}}, {"jury_model": ignoring}),
@@ -103,8 +106,20 @@ def test_games_in_which_a_seat_changed_hands_are_left_out_and_counted(server, ro
         assert {row["model"]: row["n"] for row in found["by_model"]} == {"local:a": 6, "local:c": 6}
     else:
         assert found["contrasts"][0]["level"] == "local:b then local:c"
+    assert agirace.tables("s")["games"]["mixed"].sum() == len(decided)
     run = agirace.show(decided[0].directory)
     assert run.to_json()["mixed"] and outcome("compute of local:c", run.setup).of_run(run) is None
+
+
+def test_track_leaves_out_a_game_that_another_model_finished(server):
+    server.fault = lambda call: 404 if year_of(call) == 2027 else None
+    agirace.track("local:a", base_url=server.url, out="t")
+    server.fault = None
+    game = next(run for run in map(agirace.show, find_runs(Path("t"))) if run.years)
+    seat = next(lab for lab, spec in game.setup.cast.labs.items() if spec == "local:a")
+    agirace.resume(game.directory, model={seat: "scripted:race"})
+    [found] = agirace.track("local:a", base_url=server.url, out="t")["models"]
+    assert (found["mixed"], found["score"]["n"]) == (1, 11)
 
 
 def test_model_labs_under_scripted_jurors_are_not_called_scripts(cli, server):

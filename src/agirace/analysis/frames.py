@@ -13,6 +13,7 @@ from agirace.analysis.rows import COLUMNS, GAME_COLUMNS, YEARLY, Row, call_row, 
 from agirace.analysis.study import Study
 from agirace.dates import is_month, iso
 from agirace.errors import BadInput
+from agirace.game.credit import deciders
 from agirace.game.journal import STUDY_FILE
 from agirace.game.results import health, totals
 from agirace.game.run import Run
@@ -123,6 +124,7 @@ def _game_row(run: Run | None) -> Row:
         "ending": run.years[-1].ending if run.years else None,
         "prosperity": run.finished and run.finished.prosperity,
         "dominant_winner": run.finished and run.finished.dominant_winner,
+        "mixed": deciders(run.years) is None,
         **{f"{seat}_by": " then ".join(specs) for seat, specs in sorted(run.players.items())},
         **totals(run.own_calls),
         **{name: count for name, count in health(run).items() if name in _HEALTH},

@@ -26,7 +26,7 @@ def columns_of(written: str) -> dict[str, type]:
 
 GAME_COLUMNS = columns_of(
     "status seed:i years_played:i world_name scenario_name ending prosperity:f dominant_winner calls:i input_tokens:i "
-    "output_tokens:i cached_tokens:i cached_share:f usd:f usd_saved:f"
+    "output_tokens:i cached_tokens:i cached_share:f usd:f usd_saved:f mixed:b"
 )
 COLUMNS = {
     "years": columns_of(

@@ -49,11 +49,7 @@ def cross(
         arms.append(({name: level.label for name, level in zip(factors, levels, strict=True)}, setup))
         prices, signatures = prices | dict(access.prices), signatures | set(access.signatures)
     _refuse_idle_levels(list(factors), arms, source)
-    setups = [setup for _, setup in arms]
-    varied = varied_options(setups)
-    for option in SAMPLING:
-        if chosen := {(spec, juror) for name, spec, juror in varied if name == option}:
-            wait_for(refuse_ignored(option, setups, source, chosen.__contains__))
+    _check_options(factors, [setup for _, setup in arms], source)
     return arms, replace_access(access, prices=prices, signatures=tuple(sorted(signatures)))
 
 
@@ -118,6 +114,20 @@ def _refuse_idle_levels(factors: list[str], arms: list[tuple[Levels, Setup]], so
                     f"{source}: factors.{name}: the levels '{twin}' and '{level}' give the same game. "
                     "Remove one, or switch on the rule that they change."
                 )
+
+
+def _check_options(factors: Mapping[str, list[Level]], setups: list[Setup], source: str) -> None:
+    """An effort or a temperature that is varied must reach a model, and be taken by it."""
+    varied, keys = varied_options(setups), {key for levels in factors.values() for each in levels for key in each.keys}
+    for option, (section, juror) in product(SAMPLING, (("replies", False), ("jury", True))):
+        if chosen := {(spec, juror) for name, spec, sits in varied if (name, sits) == (option, juror)}:
+            wait_for(refuse_ignored(option, setups, source, chosen.__contains__))
+        elif (key := f"{section}.{option}") in keys and any(
+            getattr(own, option) is not None and (seat in setup.cast.juror_seats) == juror
+            for setup in setups
+            for seat, own in setup.cast.options.items()
+        ):
+            raise BadInput(f"{source}: factors: {key} would reach no model, as each has its own. Leave theirs out.")
 
 
 def varied_options(setups: Sequence[Setup]) -> set[tuple[str, str, bool]]:
