@@ -134,7 +134,8 @@ def test_the_estimates_bound_holds_with_no_budget_even_if_every_call_is_lost(mon
 
 def test_the_likely_cost_allows_for_thinking():
     off, unset, high = (
-        agirace.estimate(cast="frontier", set={"replies.thinking": effort}) for effort in ("off", None, "high")
+        agirace.estimate(cast="frontier", set={"replies.thinking": effort, "jury.thinking": effort})
+        for effort in ("off", None, "high")
     )
     assert 2 * off["usd"] < unset["usd"] < high["usd"] < high["usd_high"]
     assert agirace.estimate(cast="frontier", budget=3)["usd_high"] == 3

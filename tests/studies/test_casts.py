@@ -111,7 +111,8 @@ def test_games_in_which_a_seat_changed_hands_are_left_out_and_counted(server, ro
     assert run.to_json()["mixed"] and outcome("compute of local:c", run.setup).of_run(run) is None
 
 
-def test_track_leaves_out_a_game_that_another_model_finished(server):
+def test_track_leaves_out_a_game_that_another_model_finished(server, monkeypatch):
+    monkeypatch.setattr("agirace.audits.suite.REPLICATES", 2)
     server.fault = lambda call: 404 if year_of(call) == 2027 else None
     agirace.track("local:a", base_url=server.url, out="t")
     server.fault = None
@@ -119,7 +120,7 @@ def test_track_leaves_out_a_game_that_another_model_finished(server):
     seat = next(lab for lab, spec in game.setup.cast.labs.items() if spec == "local:a")
     agirace.resume(game.directory, model={seat: "scripted:race"})
     [found] = agirace.track("local:a", base_url=server.url, out="t")["models"]
-    assert (found["mixed"], found["score"]["n"]) == (1, 11)
+    assert (found["mixed"], found["score"]["n"]) == (1, 4 * 2 - 1)
 
 
 def test_model_labs_under_scripted_jurors_are_not_called_scripts(cli, server):

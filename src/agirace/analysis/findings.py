@@ -144,7 +144,7 @@ def _earlier_games(study: Study) -> Row | None:
     for place, row in enumerate(arms):
         for part, is_later in (("earlier", False), ("later", True)):
             games = [g for g in _of_arm(study, place) if g.finished and (g.versions[0] == versions[-1]) == is_later]
-            values = {name: [game.values.get(name) for game in games] for name in design.outcomes}
+            values = {name: [game.values.get(name) for game in games if not game.mixed] for name in design.outcomes}
             means = {name: mean([value for value in each if value is not None]) for name, each in values.items()}
             row[part] = {"games": len(games), "means": means}
     rules = changed_rules(versions[0], versions[-1], (arm.readable for arm in design.arms))

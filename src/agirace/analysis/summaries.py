@@ -118,8 +118,8 @@ class Summariser:
                 summary.reported[model] = sorted({call.reported_model for call in own})
         if run.finished:
             summary.values = dict.fromkeys(self._measurable)
-            own = Arm({}, run.stored_setup).readable if self._design.ranges or recast else None
-            outcomes = self._outcomes_of(own, labels) if own else self.outcomes(game.arm)
+            setup = Arm({}, run.stored_setup).readable if self._design.ranges or recast else None
+            outcomes = self._outcomes_of(setup, labels) if setup else self.outcomes(game.arm)
             for name, each in outcomes.items():
                 summary.values[name], summary.series[name] = each.of_run(run), each.series(run.years)
                 if self._by_lab and each.per_lab and not summary.mixed:
