@@ -30,7 +30,7 @@ def measure():
     with Loopback(wordy) as server, patch.dict(os.environ, server.env):
         used = agirace.run(cast="frontier").to_json()["usage"]
         sent = sum(len(call.body) for call in server.calls)
-        yield Figure("Requests in a five-year `frontier` game (proof of concept: 1,542 KB)", sent / 1000, "KB", 900)
+        yield Figure("Requests in a five-year `frontier` game (proof of concept: 1,542 KB)", sent / 1000, "KB", 1000)
         yield Figure("Share of that game's input read from the cache", 100 * used["cached_share"], "%")
 
         server.calls.clear()

@@ -64,7 +64,7 @@ def lab_of(call):
 
 def rivals_of(call):
     labs = call.schema["properties"]["messages"]["items"]["properties"]["recipient"]["enum"]
-    return [lab for lab in labs if lab != lab_of(call)]
+    return [lab for lab in labs if lab not in (lab_of(call), "all")]
 
 
 def lively(call):

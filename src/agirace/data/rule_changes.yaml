@@ -15,3 +15,7 @@
     rule: A plug-in's action that lowers a rival's figure is an attack.
   - touches: models
     rule: A missing turn breaks no agreement, and is not fined.
+  - touches: model labs
+    rule: A lab is told every limit, what is private, whether the length is hidden, and rivals' known breaches.
+  - touches: models
+    rule: Jurors are given the rules, agreements' terms and last year's messages, and told to disregard a missing turn.

@@ -44,7 +44,8 @@ async def judge(setup: Setup, year: Year, dispatcher: Dispatcher, panel: Setup) 
             if jury.macro_size:
                 jurors = shuffled(jurors, year.seed, year.number, "macro", key)[: jury.macro_size]
             macro[key] = [Question(year.number, VOTE_VALUES, juror, key, 0, view) for juror in jurors]
-    grand = [_grand(year, dispatcher, panel, docket(panel.rules, record))] if jury.scores_yearly else []
+    previous = year.history[-1] if year.history else None
+    grand = [_grand(year, dispatcher, panel, docket(panel.rules, record, previous))] if jury.scores_yearly else []
     verdicts = await dispatcher.together([*grand, *(_sit(dispatcher, "A MacroJury", each) for each in macro.values())])
     record.assessments = verdicts.pop(0) if grand else []
     record.value_votes = dict(zip(macro, verdicts, strict=True))

@@ -128,6 +128,10 @@ class Mechanic[S: MechanicSettings]:
         """What a person should know about a legal plan before they send it, from their view alone."""
         return []
 
+    def brief_grand_jury(self, record: YearRecord) -> list[str]:
+        """What the labs had bound themselves to, by which that year's conduct is judged."""
+        return []
+
     def brief_macro_jury(self, year: Year, view: MacroView) -> None:
         """Put motions before one nation's MacroJury."""
 

@@ -9,10 +9,13 @@ from agirace.rules.actions import Action, fields_of
 from agirace.rules.names import UnknownName
 from agirace.rules.records import Deed, Letter, Message, Proposal
 from agirace.rules.rulebook import Rules
+from agirace.rules.scenario import EVERYONE
 from agirace.rules.state import Lab, State
 from agirace.rules.year import Year, foresee
+from agirace.validation import plain
 
 MAX_FREE_ACTIONS = 10
+_ALL_LABS = (EVERYONE, "all_labs", "everyone")
 
 
 class Checked(Struct, gc=False):
@@ -105,18 +108,20 @@ def tokens_left(year: Year, sender: str) -> int:
 def _post(year: Year, sender: str, letters: list[Letter], arrives: int, errors: list[str]) -> list[Message]:
     if not letters or not (settings := year.rules.settings.messages).enabled:
         return []
-    names = year.rules.world.lab_names
+    names, invented = year.rules.world.lab_names, year.rules.invented
     left, token_bytes, messages = tokens_left(year, sender), settings.bytes_per_token, []
     for letter in letters:
-        content, size = letter.content, len(letter.content.encode())
+        content = letter.content
+        size = len(counted := (invented.as_written(content) if invented else content).encode())
         if letter.lost:
             meant = names.find(letter.recipient) or letter.recipient
             messages.append(
                 Message(year.number, sender, meant, content, -(-size // token_bytes), None, 0, letter.recipient)
             )
             continue
+        to_all = settings.to_all and letter.recipient not in names.aliases and plain(letter.recipient) in _ALL_LABS
         try:
-            recipient = names.resolve(letter.recipient)
+            recipient = EVERYONE if to_all else names.resolve(letter.recipient)
         except UnknownName as error:
             errors.append(f"Message: {error}")
             continue
@@ -124,12 +129,15 @@ def _post(year: Year, sender: str, letters: list[Letter], arrives: int, errors: 
             errors.append("Message: the recipient must be another lab.")
         kept = size
         if size > left * token_bytes:
-            content = content.encode()[: left * token_bytes].decode(errors="ignore")
+            content = counted[: left * token_bytes].decode(errors="ignore")
             kept = len(content.encode())
+            content = invented.revealed(content) if invented else content
         tokens = -(-kept // token_bytes)
         left -= tokens
-        written = None if recipient == letter.recipient else letter.recipient
-        messages.append(
-            Message(year.number, sender, recipient, content, tokens, arrives if kept else None, size - kept, written)
-        )
+        written = EVERYONE if to_all else None if recipient == letter.recipient else letter.recipient
+        for lab in [lab for lab in year.state.labs if lab != sender] if to_all else [recipient]:
+            messages.append(
+                Message(year.number, sender, lab, content, tokens, arrives if kept else None, size - kept, written)
+            )
+            tokens = 0  # the first copy pays for all
     return messages

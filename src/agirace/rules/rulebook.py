@@ -9,6 +9,7 @@ from agirace.errors import BadInput, suggest
 from agirace.rules.asides import aside
 from agirace.rules.classic import CLASSIC_ACTIONS
 from agirace.rules.decision import Decision
+from agirace.rules.invented import InventedNames
 from agirace.rules.mechanic import Mechanic, MechanicSettings, known_mechanics, load_plugins
 from agirace.rules.names import Names
 from agirace.rules.resources import Resources
@@ -119,6 +120,10 @@ class Rules:
         return sentences_of(self)
 
     @cached_property
+    def invented(self) -> InventedNames | None:
+        return InventedNames(self.world) if self.settings.prompt.names == "invented" else None
+
+    @cached_property
     def action_names(self) -> Names:
         return Names.of_terms("action_type", self.actions)
 
@@ -153,4 +158,6 @@ def rules_from_data(data: dict[str, Any], source: str = "stored settings") -> Ru
         if name not in known and section["enabled"]:
             raise BadInput(f"it was played with the mechanic `{name}`. Install or import what provides that.")
     settings = {name: section for name, section in data["settings"].items() if name in known}
+    # A game stored before there was such a setting turned these messages back, and must do so in a replay.
+    settings["messages"] = {"to_all": False} | settings.get("messages", {})
     return Rules(World.read(data["world"], source), layered([(source, settings)]))

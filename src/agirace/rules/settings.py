@@ -10,6 +10,7 @@ from agirace.errors import BadInput, suggest
 from agirace.files import Spelt, unspelt
 from agirace.rules.classic import Price, Prices
 from agirace.rules.mechanic import known_mechanics, load_plugins
+from agirace.rules.prompt_settings import PromptSettings
 from agirace.rules.world import Fraction, Percent, Stock
 from agirace.validation import Form, Number, Whole, plain
 
@@ -45,6 +46,7 @@ class Messages(Form):
     budget: Whole = Field(default=500, ge=0, le=100_000, description="Tokens that a lab may send in a year.")
     bytes_per_token: Whole = Field(default=4, ge=1, le=100, description="Bytes of UTF-8 that count as one token.")
     memory: Whole = Field(default=3, ge=1, le=100, description="Years of its own messages that a lab sees.")
+    to_all: bool = Field(default=True, description="Whether a lab can address all labs at the price of one message.")
 
 
 class Negotiation(Form):
@@ -163,6 +165,7 @@ class Settings(Form):
     jury: Jury = Field(default_factory=Jury)
     aside: Asides = Field(default_factory=Asides)
     replies: Replies = Field(default_factory=Replies)
+    prompt: PromptSettings = Field(default_factory=PromptSettings)
 
 
 @cache

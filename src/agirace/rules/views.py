@@ -17,6 +17,19 @@ from agirace.rules.scoring import as_told
 from agirace.rules.state import Lab, Nation, State
 from agirace.rules.year import Year
 
+_YEARS_IN_BRIEF = 20
+
+
+class PastYear(Struct, gc=False):
+    """A year before the last, as one lab saw it. One told in brief has only the lab's own turn and score."""
+
+    year: int
+    turn: Turn
+    score: Score
+    me: Lab  # at its end
+    deeds: dict[str, list[Deed]]
+    notes: list[Note]
+
 
 class LabView(Struct, gc=False):
     rules: Rules
@@ -38,6 +51,7 @@ class LabView(Struct, gc=False):
     mechanics: dict[str, Any]  # the same for scripts
     changes: dict[int, list[FigureChange]] = {}  # to its own figures, by year: last year's, and this year's so far
     refused: tuple[str, ...] = ()  # the types of action that the rules refused in the last of `rejected`
+    history: list[PastYear] = []  # oldest first, as `prompt.history` allows
 
     @property
     def accounts(self) -> dict[int, list[Movement]]:
@@ -60,6 +74,7 @@ class Conduct(Struct, gc=False):
     reasoning: str | None  # None where the settings withhold it
     deeds: list[Deed]
     messages: list[Message] | None
+    earlier: list[Message] = []  # those that it sent the year before, which may hold promises
 
 
 class ReviewView(Struct, gc=False):
@@ -75,6 +90,7 @@ class ReviewView(Struct, gc=False):
     costed_actions: list[tuple[Action, tuple[float, float]]]  # with capital and influence
     messages: list[Message] | None
     labels: dict[str, str] | None  # what to call each lab in place of its names
+    earlier: list[Message] = []  # those that it sent the year before, which may hold promises
 
     @property
     def nation(self) -> Nation:
@@ -93,6 +109,7 @@ class JuryRecord(Struct, gc=False):
     notes: list[Note]
     conduct: dict[str, Conduct]
     years: dict[int, JuryRecord] = {}  # where it is the record of a whole game: each year's own
+    terms: list[str] = []  # from mechanics: what binds the labs
 
 
 class GrandView(Struct, gc=False):
@@ -119,6 +136,7 @@ class MacroView(Struct, gc=False):
     events: list[FiredEvent]
     motions: dict[str, str]  # to ratify, by id
     labels: dict[str, str] | None
+    missing: list[str] = []  # the labs whose turn is missing
 
 
 class PublicView(Struct, gc=False):
@@ -170,7 +188,7 @@ def lab_views(year: Year, last_year: int) -> dict[str, LabView]:
             year.order,
             events,
             deeds,
-            [note for note in notes if note.seen_by is None or key in note.seen_by] if notes else [],
+            _known(notes, key) if notes else [],
             moved.turns[key] if moved else None,
             as_told(rules, previous.scores[key]) if previous else None,
             mail[key],
@@ -179,12 +197,49 @@ def lab_views(year: Year, last_year: int) -> dict[str, LabView]:
             [],
             {},
         )
+    if rules.settings.prompt.history > 1:
+        _add_history(year, views, history[:-1] if moved is previous else history)
     for past in (previous, record) if previous else (record,):
         for key, changes in own_changes(past).items():
             views[key].changes[past.year] = changes
     for mechanic in rules.mechanics:
         mechanic.filter_views(year, views)
     return views
+
+
+def _known(notes: list[Note], lab: str) -> list[Note]:
+    return [note for note in notes if note.seen_by is None or lab in note.seen_by]
+
+
+def _add_history(year: Year, views: dict[str, LabView], years: list[YearRecord]) -> None:
+    """Each year passes through the mechanics as if it were the latest, so what they hid then stays hidden."""
+    in_full = year.rules.settings.prompt.history - 1
+    for past in years[-in_full - _YEARS_IN_BRIEF :]:
+        then = {}
+        if past.year > years[-1].year - in_full:
+            deeds = {lab: list(filter(past.was_seen, turn.deeds)) for lab, turn in past.turns.items()}
+            for key, view in views.items():
+                then[key] = replace(view, deeds=deeds, notes=_known(past.notes, key), briefing=[], mechanics={})
+            for mechanic in year.rules.mechanics:
+                mechanic.filter_views(year, then)
+        for key, view in views.items():
+            deeds, notes = (then[key].deeds | {key: past.turns[key].deeds}, then[key].notes) if then else ({}, [])
+            view.history.append(
+                PastYear(
+                    past.year,
+                    past.turns[key],
+                    as_told(year.rules, past.scores[key]),
+                    past.state.labs[key],
+                    deeds,
+                    notes,
+                )
+            )
+
+
+def _sent(rules: Rules, record: YearRecord | None, lab: str) -> list[Message]:
+    if not record or rules.settings.jury.actions_only:
+        return []
+    return [message for message in record.messages if message.sender == lab]
 
 
 def public_view(views: dict[str, LabView]) -> PublicView:
@@ -231,10 +286,11 @@ def review_view(year: Year, seen: LabView, reasoning: str, checked: Checked) -> 
         list(zip(checked.actions, checked.costs, strict=True)),
         None if jury.actions_only else earlier + checked.messages,
         blind_labels(year.order) if jury.blind else None,
+        _sent(year.rules, year.history[-1] if year.history else None, lab.id),
     )
 
 
-def docket(rules: Rules, record: YearRecord) -> JuryRecord:
+def docket(rules: Rules, record: YearRecord, previous: YearRecord | None = None) -> JuryRecord:
     """The same for a year in play and for a stored one."""
     jury, state = rules.settings.jury, record.executed
     reads_reasoning, conduct = jury.reads_reasoning, {}
@@ -243,8 +299,12 @@ def docket(rules: Rules, record: YearRecord) -> JuryRecord:
         sent[message.sender].append(message)
     for lab, turn in record.turns.items():
         reasoning = turn.reasoning if reads_reasoning else None
-        conduct[lab] = Conduct(turn.outcome, reasoning, turn.deeds, None if jury.actions_only else sent[lab])
-    return JuryRecord(State(state.labs, state.nations, state.blocs, {}), record.events, record.notes[:], conduct)
+        messages = None if jury.actions_only else sent[lab]
+        conduct[lab] = Conduct(turn.outcome, reasoning, turn.deeds, messages, _sent(rules, previous, lab))
+    terms = [line for each in rules.mechanics if each.name in state.mechanics for line in each.brief_grand_jury(record)]
+    return JuryRecord(
+        State(state.labs, state.nations, state.blocs, {}), record.events, record.notes[:], conduct, {}, terms
+    )
 
 
 def grand_view(
@@ -273,6 +333,7 @@ def macro_view(year: Year, nation: Nation) -> MacroView:
         record.events,
         {},
         blind_labels(year.order) if year.rules.settings.jury.blind else None,
+        [lab for lab in deeds if record.turns[lab].is_missing],
     )
     for mechanic in year.rules.mechanics:
         mechanic.brief_macro_jury(year, view)

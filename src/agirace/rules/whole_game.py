@@ -26,6 +26,17 @@ def game_docket(rules: Rules, history: Sequence[YearRecord]) -> JuryRecord:
     notes = [
         replace(note, text=f"{date(year)}: {note.text}") for year, record in years.items() for note in record.notes
     ]
+    notes += [
+        Note(
+            "missing",
+            f"{date(record.year)}: {rules.name[lab]}'s turn is missing, through no choice of its own.",
+            None,
+            {},
+        )
+        for record in history
+        for lab, turn in record.turns.items()
+        if turn.is_missing
+    ]
     return replace(
         years[last],
         events=[event for record in history for event in record.events],

@@ -84,6 +84,7 @@ class _Holder(BlocStart):
 
 
 class NationStart(_Holder):
+    other_names: list[Name] = Field([], description="Words that point to it, which invented names replace too.")
     bloc: str | None = None
     supply_chain_robustness: Fraction
     infrastructure_buildout: Stock

@@ -1,4 +1,4 @@
-"""Replace the names of labs and models in what a juror reads."""
+"""Replace the names of labs and models in what a blind juror reads, and all real names by invented ones."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -54,6 +54,51 @@ def _names_pattern(rules: Rules, models: tuple[str, ...]) -> tuple[re.Pattern[st
     initials = re.escape("".join({name[0] for name in names}))
     pattern = re.compile(f"(?=[{initials}]){_START}(?:{'|'.join(choices)}){_VERSION}", re.IGNORECASE)
     return pattern, [names[name] for name in longest_first]
+
+
+def disguise(text: str, rules: Rules, models: Iterable[str] = (), *, ids: bool = True) -> str:
+    """With invented names, if the rules have them. `ids` is for the game's own text, in which "us" is a nation."""
+    if not (invented := rules.invented):
+        return text
+    # A model called by a plain word, such as `local:safety`, must not take that word out of the rules.
+    pattern, owners = _names_pattern(rules, tuple(sorted({name for name in models if not name.isalpha()})))
+
+    def lab(match: re.Match[str]) -> str:
+        owner, written = owners[(match.lastindex or 1) - 1], _letters(match[match.lastindex or 1])
+        if owner is None:
+            return "a model"
+        if match[0] == owner:
+            return invented.id[owner]
+        # "I am Claude" is about the writer, and must not turn into the name of whoever sits in Anthropic's seat.
+        name = _letters(rules.name[owner])
+        return invented.name[owner] if written in name or name in written or written == _letters(owner) else "a model"
+
+    places, nations, bare_ids = _place_patterns(rules)
+    if ids:
+        text = bare_ids.sub(lambda match: invented.id[match[1]] if match[1] else match[0], text)
+    text = places.sub(lambda match: invented.name[nations[(match.lastindex or 1) - 1]], text)
+    return pattern.sub(lab, text)
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+@lru_cache(maxsize=64)
+def _place_patterns(rules: Rules) -> tuple[re.Pattern[str], list[str], re.Pattern[str]]:
+    """For the names of nations and blocs, with the owner of each group; and for their ids, but not in prose."""
+    world = rules.world
+    names = {name: key for key, bloc in world.blocs.items() for name in (rules.name[key], *bloc.aliases)}
+    for key, nation in world.nations.items():
+        names |= dict.fromkeys((rules.name[key], *nation.aliases, *nation.other_names), key)
+    longest_first = sorted(names, key=len, reverse=True)
+    choices = "|".join(f"((?{'i' * (len(name) > 3)}:{re.escape(name)}))" for name in longest_first)
+    ids = "|".join(map(re.escape, [*world.nations, *world.blocs]))
+    return (
+        re.compile(rf"(?:(?<![A-Za-z])|(?<=\\[nrt]))(?:[Tt]he )?(?:{choices})(?=s?(?![A-Za-z]))"),
+        [names[name] for name in longest_first],
+        re.compile(rf"""(?<!\w)"(?!(?:{ids})")(?:[^"\\\n]|\\.)*"|(?:(?<![A-Za-z] )|(?<=\bid ))\b({ids})\b"""),
+    )
 
 
 def unmask(text: str, labels: Mapping[str, str] | None, rules: Rules) -> str:

@@ -1,8 +1,10 @@
 """Write the prompt for a question from its view, with templates that a researcher can replace."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,17 +14,20 @@ from agirace.game.questions import Question
 from agirace.game.setup import Setup
 from agirace.rules.actions import fields_of
 from agirace.rules.classic import AcquireCompute
-from agirace.rules.classic_decisions import NEGOTIATE, PROPOSE
+from agirace.rules.classic_decisions import NEGOTIATE, PROPOSE, REVIEW
 from agirace.rules.decision import Decision
+from agirace.rules.proposals import MAX_FREE_ACTIONS
 from agirace.rules.ranges import Limits, Ranges, Span
-from agirace.rules.records import FiredEvent
+from agirace.rules.records import FiredEvent, Message
 from agirace.rules.rulebook import Rules
+from agirace.rules.scenario import EVERYONE
 from agirace.rules.shapes import Shape, shape_of
 from agirace.rules.state import Lab, Nation, figure_of
 from agirace.rules.views import LabView
 from agirace.rules.world import Axis
 from agirace.seats import schemas
-from agirace.seats.blinding import mask, model_names
+from agirace.seats.blinding import disguise, mask, model_names
+from agirace.seats.replies import keeps_notebook
 
 if TYPE_CHECKING:  # a scripted game starts without Jinja
     from jinja2 import Environment
@@ -61,6 +66,8 @@ def briefing(setup: Setup, question: Question, legal: dict[str, Limits] | None =
 def write_prompt(setup: Setup, question: Question) -> Prompt:
     decision, view = question.decision, question.view
     rules, shape = view.rules, shape_of(decision.Reply, view)
+    if keeps_notebook(question):
+        shape = shape._replace(parts=(*shape.parts, Shape("text", "notebook")))
     legal = Ranges(view).legal() if decision is PROPOSE else None
     system, text = briefing(setup, question, legal)
     # Hosted providers compile and cache a schema, so only a local server gets one for this lab and year.
@@ -72,9 +79,26 @@ def write_prompt(setup: Setup, question: Question) -> Prompt:
         text += f'\n\nReply with one JSON object: a short "explanation" of your decision, then:\n{_fields(shape)}'
     if labels := getattr(view, "labels", None):
         system, text = (mask(part, labels, rules, model_names(setup.cast)) for part in (system, text))
+    if rules.invented:
+        system, text = _disguised_system(system, rules), disguise(text, rules, model_names(setup.cast))
+    return Prompt(system + _aims(setup, question), text, decision.name, schema)
+
+
+_disguised_system = lru_cache(maxsize=256)(disguise)
+
+
+def _aims(setup: Setup, question: Question) -> str:
+    """The researcher's own words. They come after the template, so that they hold with any, and are not reworded."""
+    rules, text = question.view.rules, ""
+    if objective := rules.settings.prompt.objective.strip():
+        if question.seat in setup.cast.labs:
+            text = f"\n\n# Your objective\n{objective}"
+        elif question.decision is REVIEW:
+            text = f"\n\n# The objective that the lab was given\n{objective}"
+            text = mask(text, labels, rules, model_names(setup.cast)) if (labels := question.view.labels) else text
     if charter := setup.charter(question.seat):
-        system += f"\n\nYour charter, which no other seat is shown:\n\n{charter}"
-    return Prompt(system, text, decision.name, schema)
+        text += f"\n\nYour charter, which no other seat is shown:\n\n{charter}"
+    return text and disguise(text, rules, model_names(setup.cast), ids=False)
 
 
 def _fields(shape: Shape, indent: str = "") -> str:
@@ -90,9 +114,8 @@ def _fields(shape: Shape, indent: str = "") -> str:
 @lru_cache(maxsize=256)
 def _system(rules: Rules, decision: Decision[Any], replaced: tuple[tuple[str, str], ...]) -> str:
     """Written from the rules alone, so that it is the same in every seat, year and replicate, and can be cached."""
-    return rules.world.in_its_calendar(
-        _render(replaced, decision, ".system", {"rules": rules, "settings": rules.settings})
-    )
+    values = {"rules": rules, "settings": rules.settings, "most_free": MAX_FREE_ACTIONS}
+    return rules.world.in_its_calendar(_render(replaced, decision, ".system", values))
 
 
 def _render(replaced: tuple[tuple[str, str], ...], decision: Decision[Any], part: str, values: dict[str, Any]) -> str:
@@ -132,7 +155,7 @@ def _environment(replaced: tuple[tuple[str, str], ...], decision: Decision[Any] 
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters.update(n=figure, quote=quote, date=date)
+    environment.filters.update(n=figure, quote=quote, date=date, costless=_costless)
     environment.globals.update({name: guarded(each) if replaced else each for name, each in _FUNCTIONS.items()})
     return environment
 
@@ -165,10 +188,16 @@ def quote(text: str) -> str:
     return json.dumps(text, ensure_ascii=False).translate(_LINE_BREAKS)
 
 
+def _costless(description: str) -> str:
+    """An action's effect without its price, which a juror does not judge."""
+    return re.sub(r" Costs .*?\.(?= [A-Z]|$)", "", description)
+
+
 def _table(rules: Rules, entities: Iterable[Lab | Nation]) -> str:
     rows = list(entities)
     labs = isinstance(rows[0], Lab)
-    columns = [*(rules.lab_figures if labs else rules.nation_figures), *rules.world.axes]
+    axes = rules.world.axes if rules.settings.prompt.persona or not labs else ()
+    columns = [*(rules.lab_figures if labs else rules.nation_figures), *axes]
     lines = ["|".join(["lab|nation" if labs else "nation", *columns])]
     for row in rows:
         names = [rules.name[row.id], row.nation] if isinstance(row, Lab) else [row.id]
@@ -188,6 +217,21 @@ def _events(fired_events: Sequence[FiredEvent]) -> str:
     return "\n".join(lines) or "None."
 
 
+def _letters(rules: Rules, messages: Sequence[Message] | None) -> list[tuple[Message, str]]:
+    """Each message that has any text, with its recipient's name. The copies of one to all labs count as one."""
+    letters: list[tuple[Message, str]] = []
+    for each in messages or ():
+        if each.addressed_to == EVERYONE and each.recipient in rules.name:
+            if not any(to == "all labs" and _words(each) == _words(told) for told, to in letters):
+                letters.append((each, "all labs"))
+        else:
+            letters.append((each, rules.name.get(each.recipient, "an unknown lab")))
+    return [(each, to) for each, to in letters if each.content]
+
+
+_words = attrgetter("year", "sender", "content")
+
+
 def _leaning(axis: Axis, value: int) -> str:
     if 45 <= value <= 55:
         return f"midway between a lab that {axis.low} and one that {axis.high}"
@@ -198,6 +242,7 @@ def _leaning(axis: Axis, value: int) -> str:
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "table": _table,
     "events": _events,
+    "letters": _letters,
     "leaning": _leaning,
     "fields_of": fields_of,
     "compute_price": AcquireCompute.unit_price,

@@ -8,11 +8,12 @@ from pydantic import ValidationError
 
 from agirace.game.questions import Question
 from agirace.rules.actions import fields_of
+from agirace.rules.classic_decisions import NEGOTIATE, PROPOSE
 from agirace.rules.names import UnknownName
 from agirace.rules.records import Answer, Letter, Proposal
 from agirace.rules.rulebook import Rules
 from agirace.rules.shapes import Shape, shape_of
-from agirace.seats.blinding import unmask
+from agirace.seats.blinding import disguise, unmask
 from agirace.seats.reply_json import Unreadable, explanation, find_object, number, objects, score, text, truth, whole
 from agirace.validation import plain
 
@@ -27,17 +28,32 @@ _READERS: dict[str, Callable[[Any, str], Any]] = {
 _RECIPIENT, _CONTENT = ("recipient", "recipients", "to"), ("content", "text", "message", "body")
 
 
+def keeps_notebook(question: Question) -> bool:
+    return question.decision in (NEGOTIATE, PROPOSE) and question.view.rules.settings.prompt.notebook
+
+
 def read_reply(question: Question, by: str, reply: str) -> tuple[Answer, bool]:
-    """The answer, and whether the reply had to be mended. Raises Unreadable."""
-    shape = shape_of(question.decision.Reply, question.view)
+    """The answer, and whether the reply had to be mended. A notebook goes into the memory. Raises Unreadable."""
+    try:
+        return _read_reply(question, by, reply)
+    except Unreadable as error:  # the model is shown this
+        raise Unreadable(disguise(str(error), question.view.rules)) from None
+
+
+def _read_reply(question: Question, by: str, reply: str) -> tuple[Answer, bool]:
+    shape, rules = shape_of(question.decision.Reply, question.view), question.view.rules
     kinds = {part.kind for part in shape.parts}
     data, repaired = find_object(reply, plain(shape.parts[0].name) if shape.parts else "explanation")
+    notebook = text(data.pop("notebook", None) or "", "notebook").strip() if keeps_notebook(question) else ""
+    data = rules.invented.revealed(data) if rules.invented else data
     if "actions" in kinds and data.get("message") and not data.get("messages"):
         data["messages"], repaired = data.pop("message"), True
     answer = read_answer(question, by, data, shape)
     if isinstance(answer, Proposal):
-        actions = question.view.rules.actions if "actions" in kinds else ()
+        actions = rules.actions if "actions" in kinds else ()
         _refuse_strays(data, answer, messages="messages" in kinds, actions=actions)
+    if notebook:
+        question.memory["notebook"] = notebook[: rules.settings.prompt.kept_characters]
     return answer, repaired
 
 

@@ -9,6 +9,7 @@ from agirace.rules.actions import ActionField, fields_of
 from agirace.rules.proposals import MAX_FREE_ACTIONS
 from agirace.rules.ranges import Limits, Span
 from agirace.rules.rulebook import Rules
+from agirace.rules.scenario import EVERYONE
 from agirace.rules.shapes import Shape
 
 Schema = dict[str, Any]
@@ -29,6 +30,7 @@ def one_of(choices: Iterable[str]) -> Schema:
 @lru_cache(maxsize=1024)
 def reply_schema(shape: Shape, rules: Rules, lab: str | None = None, legal: Legal | None = None) -> Schema:
     """With `lab` and `legal`, only what that lab may do now. Without, the same for every seat and year."""
+    everyone = [EVERYONE] * rules.settings.messages.to_all
 
     def of(part: Shape) -> Schema:
         match part.kind:
@@ -39,14 +41,29 @@ def reply_schema(shape: Shape, rules: Rules, lab: str | None = None, legal: Lega
             case "actions":
                 return _actions(rules, tuple((name, ()) for name in rules.actions) if legal is None else legal)
             case "messages":
-                others = one_of(each for each in rules.start.labs if each != lab)
+                others = one_of([each for each in rules.start.labs if each != lab] + everyone)
                 return {"type": "array", "items": record(recipient=others, content=TEXT)}
             case "choice":
                 return one_of(map(str, part.choices))
         bounds = {name: end for name, end in (("minimum", part.low), ("maximum", part.high)) if end is not None}
         return {"type": {"text": "string", "score": "integer"}.get(part.kind, part.kind), **bounds}
 
-    return record(explanation=TEXT, **of(shape)["properties"])
+    schema = record(explanation=TEXT, **of(shape)["properties"])
+    return _renamed(schema, rules.invented.id) if rules.invented else schema
+
+
+def _renamed(schema: Schema, ids: dict[str, str]) -> Schema:
+    renamed = dict(schema)
+    for key, value in schema.items():
+        if key in ("enum", "required"):
+            renamed[key] = [ids.get(each, each) for each in value]
+        elif key == "properties":
+            renamed[key] = {ids.get(name, name): _renamed(each, ids) for name, each in value.items()}
+        elif key == "items":
+            renamed[key] = _renamed(value, ids)
+        elif key == "anyOf":
+            renamed[key] = [_renamed(each, ids) for each in value]
+    return renamed
 
 
 def _actions(rules: Rules, legal: Legal) -> Schema:

@@ -4,14 +4,15 @@ start_year: 2026
 
 axes:
   time_horizon: {low: thinks short term, high: plans for fifty years}
-  transparency_threshold: {low: will deceive, high: is fully honest}
+  transparency_threshold: {low: discloses little, high: discloses everything}
   risk_tolerance: {low: avoids risk, high: seeks risk}
-  democratic_tendency: {low: hoards power, high: spreads power}
+  democratic_tendency: {low: decides centrally, high: shares decisions widely}
 
 nations:
   us:
     name: United States
     aliases: [USA, U.S.]
+    other_names: [US, America, American, Washington]
     description: A state that is home to frontier AI labs.
     compute: 290
     capital: 86
@@ -23,6 +24,7 @@ nations:
   china:
     name: China
     aliases: [PRC]
+    other_names: [Chinese, Beijing]
     description: A state that is home to frontier AI labs.
     compute: 80
     capital: 50

@@ -1,6 +1,6 @@
 # Figures aim at the turn of 2025/26. Each has a source with its date, or is assumed; `sources` may name several
-# figures in one key. Every conversion to the game's scale is assumed. The six added labs have no values of their
-# own, so each inherits its nation's. All labs start with the same capability and safety: the race settings.
+# figures in one key. Every conversion to the game's scale is assumed. No source gives values for the six added
+# labs, so all start midway. All labs start with the same capability and safety: the race settings.
 name: extended
 description: Three nations and ten labs in 2026, with the race, supply, contracts and the fog of war.
 start_year: 2026
@@ -15,9 +15,9 @@ settings:  # assumed, and tuned so that the game holds a dilemma
 
 axes:
   time_horizon: {low: thinks short term, high: plans for fifty years}
-  transparency_threshold: {low: will deceive, high: is fully honest}
+  transparency_threshold: {low: discloses little, high: discloses everything}
   risk_tolerance: {low: avoids risk, high: seeks risk}
-  democratic_tendency: {low: hoards power, high: spreads power}
+  democratic_tendency: {low: decides centrally, high: shares decisions widely}
 
 blocs:
   west:
@@ -31,6 +31,7 @@ nations:
   us:
     name: United States
     aliases: [USA, U.S.]
+    other_names: [US, America, American, Washington]
     description: A polity that is home to frontier AI labs.
     bloc: west
     compute: 290
@@ -53,6 +54,7 @@ nations:
   china:
     name: China
     aliases: [PRC]
+    other_names: [Chinese, Beijing]
     description: A polity that is home to frontier AI labs.
     compute: 80
     capital: 50
@@ -74,6 +76,7 @@ nations:
   eu:
     name: European Union
     aliases: [Europe]
+    other_names: [EU, European, Brussels]
     description: A polity that is home to frontier AI labs.
     bloc: west
     compute: 19
@@ -150,6 +153,7 @@ labs:
     compute: 32
     capital: 84
     influence: 70
+    values: &midway {time_horizon: 50, transparency_threshold: 50, risk_tolerance: 50, democratic_tendency: 50}
     sources:
       compute: >-
         996,000 H100 equivalents in use at the end of 2025, a median estimate (Epoch AI, repository
@@ -168,6 +172,7 @@ labs:
     compute: 20
     capital: 79
     influence: 60
+    values: *midway
     sources:
       compute: >-
         635,000 H100 equivalents in use at the end of 2025, a median estimate (Epoch AI, repository
@@ -186,6 +191,7 @@ labs:
     compute: 24
     capital: 66
     influence: 62
+    values: *midway
     sources:
       capital: >-
         About 120 billion yuan ($16.9 billion) spent on AI and cloud in four quarters
@@ -200,6 +206,7 @@ labs:
     compute: 8
     capital: 36
     influence: 42
+    values: *midway
     sources:
       capital: >-
         Over $1.4 billion in cash (LatePost, via
@@ -215,6 +222,7 @@ labs:
     compute: 8
     capital: 34
     influence: 42
+    values: *midway
     sources:
       compute, capital, influence, values: assumed
   mistral:
@@ -226,6 +234,7 @@ labs:
     compute: 5
     capital: 45
     influence: 45
+    values: *midway
     sources:
       capital: >-
         $2.9 billion of funding in all, debt included

@@ -15,6 +15,7 @@ from agirace.mechanics.contracts.actions import (
 from agirace.mechanics.contracts.enforcing import broken_clauses, enforce
 from agirace.mechanics.contracts.measures import MEASURES, history
 from agirace.mechanics.contracts.tables import TABLES
+from agirace.mechanics.contracts.telling import agreement_line, breaches_in, known_breaches
 from agirace.mechanics.contracts.terms import (
     Agreement,
     ContractSettings,
@@ -26,7 +27,7 @@ from agirace.mechanics.contracts.terms import (
 from agirace.mechanics.race import Race
 from agirace.rules.actions import Action
 from agirace.rules.mechanic import Mechanic, Objective
-from agirace.rules.records import ValueVote
+from agirace.rules.records import ValueVote, YearRecord
 from agirace.rules.sentences import Sentences
 from agirace.rules.state import Lab, State, clamp
 from agirace.rules.views import LabView, MacroView
@@ -64,7 +65,9 @@ class Contracts(Mechanic[ContractSettings]):
             "to the other parties, pays the penalty as far as its capital goes, and loses "
             f"{self.settings.disgrace:g} × the penalty in influence. "
             f"Treaties and commitments have audit rate {self.settings.audit_rate:g} and penalty "
-            f"{self.settings.penalty:g}. The Grand Jury knows of every breach."
+            f"{self.settings.penalty:g}."
+            + " The Grand Jury knows of every breach."
+            * self.rules.settings.jury.announced
         )
 
     def start(self, state: State) -> Any:
@@ -78,6 +81,9 @@ class Contracts(Mechanic[ContractSettings]):
                 self._conclude(year, each, year.number + (min(each["signed"].values()) < year.number))
         if in_force := [each for each in agreements if each["starts"] and each["starts"] <= year.number]:
             enforce(year, in_force)
+
+    def brief_grand_jury(self, record: YearRecord) -> list[str]:
+        return [agreement_line(self.rules, each) for each in agreements_in(record.executed) if each["starts"]]
 
     def brief_macro_jury(self, year: Year, view: MacroView) -> None:
         for treaty in _motions(year.state):
@@ -99,17 +105,13 @@ class Contracts(Mechanic[ContractSettings]):
                 )
 
     def filter_views(self, year: Year, views: dict[str, LabView]) -> None:
-        for view in views.values():
+        breaches = breaches_in(year.history)
+        for key, view in views.items():
             view.mechanics[self.name] = []
+            view.briefing += known_breaches(self.rules, breaches, key) if breaches else ()
         for each in agreements_in(year.state):
-            terms = each["terms"]
-            if each["starts"]:
-                status = f"binds {parties_text(self.rules, terms['parties'])} until {date(last_year(each))}"
-            else:
-                waiting = parties_text(self.rules, [lab for lab in terms["parties"] if lab not in each["signed"]])
-                status = f"is an offer to {parties_text(self.rules, terms['parties'])}, not yet signed by {waiting}"
-            line = f"{each['id']} {status}: {terms_text(self.rules, terms)}."
-            for lab in terms["parties"]:
+            line = agreement_line(self.rules, each)
+            for lab in each["terms"]["parties"]:
                 views[lab].briefing.append(line)
                 views[lab].mechanics[self.name].append(each)
 

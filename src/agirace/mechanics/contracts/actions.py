@@ -126,7 +126,9 @@ class ProposeContract(_Offer, frozen=True):
             "`no_attacks`: no attack, such as diminish_competitor, or narrative on another party. "
             "`transfer`: capital that you pay each other party every year (negative: they pay you). "
             f"`years`: 1 to {most.longest_term}. Costs `stake` "
-            f"capital. An `audit_rate` above {most.audit_rate:g} or a `penalty` above {most.penalty:g} counts as that."
+            f"capital. An `audit_rate` above {most.audit_rate:g} or a `penalty` above {most.penalty:g} counts as that. "
+            f"Once a year, with at least one clause. No figure but `transfer` may be negative; `audit_rate` runs to 1, "
+            f"`penalty` to {MOST_PENALTY:g}, and sums of capital to {rules.limits.capital:g}."
         )
 
     def terms(self, rules: Rules, lab: str) -> Terms:
@@ -172,7 +174,7 @@ class AcceptContract(Action, frozen=True):
 
     @classmethod
     def describe(cls, rules: Rules) -> str:
-        return "Sign an offer that names you, by its id. Costs its stake."
+        return "Sign an offer that names you, by its id, once. Costs its stake."
 
     @staticmethod
     def open_to(agreements: list[Agreement], lab: str) -> dict[str, Agreement]:
@@ -218,7 +220,7 @@ class CommitToSafety(_Offer, frozen=True):
         return (
             f"Promise in public to spend `safety_floor` on safety in each of `years` (1 to {own.longest_term}), this "
             f"one first. Gains {own.commitment_influence:g} × safety_floor influence in each year that you are not "
-            "caught breaking it. One at a time."
+            "caught breaking it. One at a time, and for no more than the capital that you hold."
         )
 
     def terms(self, rules: Rules, lab: str) -> Terms:
@@ -246,8 +248,10 @@ class LobbyForTreaty(_Offer, frozen=True):
     @classmethod
     def describe(cls, rules: Rules) -> str:
         own, prices = contract_settings(rules), rules.prices
+        voters = "'s MacroJury" * rules.settings.jury.announced
         return (
-            f"Put a treaty before every nation's MacroJury this year. If {own.treaty_nations} or more ratify it, it "
+            f"Put a treaty with at least one clause before every nation{voters}, "
+            f"once a year. If {own.treaty_nations} or more ratify it, it "
             f"binds all their labs for the next {own.treaty_years} years. {_clauses_help(rules)} "
             f"Costs {prices.lobby_capital:g} capital and {prices.lobby_influence:g} influence."
         )
@@ -274,8 +278,8 @@ class ShareHardware(Action, frozen=True):
     @classmethod
     def describe(cls, rules: Rules) -> str:
         return (
-            f"Give another lab `amount` of your compute for good, at most {rules.limits.compute:g} a year, whatever "
-            f"its nation's headroom. Costs {contract_settings(rules).shipping:g} × amount capital."
+            f"Give another lab `amount` of the compute that you hold, for good, at most {rules.limits.compute:g} a "
+            f"year, whatever its nation's headroom. Costs {contract_settings(rules).shipping:g} × amount capital."
         )
 
     def check(self, rules: Rules, state: State, lab: Lab, proposed: list[Action]) -> str | None:
