@@ -256,3 +256,19 @@ def test_a_bundle_that_repeats_a_stored_text_absurdly_is_refused(cli):
         packed.writestr("bundle.json", '{"format": 1, "name": "b"}')
         packed.writestr("journal.jsonl", text + '{"$text":"a"}' * 1000)
     assert "would unpack to 100 MB" in cli("show", "b.zip").err
+
+
+def test_levels_that_are_paths_lose_their_folders_and_stay_apart(tmp_path):
+    files = [tmp_path / folder / "quake.json" for folder in "ab"]
+    for loss, file in enumerate(files, 1):
+        file.parent.mkdir()
+        event = {"year": 2026, "name": "Q", "source": str(file), "labs": {"all": {"capital": -loss}}}
+        file.write_text(json.dumps({"events": [event]}))
+    with Loopback(lively) as server:
+        design = {"factors": {"scenario": [*map(str, files)]}, "outcomes": ["capital"]}
+        study = agirace.study(design, replicates=3, years=1, model="local:a", base_url=server.url, out="s")
+    with zipfile.ZipFile(agirace.bundle("s").path) as packed:
+        assert not [name for name in packed.namelist() if str(tmp_path).encode() in packed.read(name)]
+    ours, theirs = study.to_json()["contrasts"][0], agirace.show("s.zip").to_json()["contrasts"][0]
+    assert ours["scripts"] and theirs == ours | {"reference": "quake.json (1)", "level": "quake.json (2)"}
+    assert agirace.replay("s.zip")[1:] == (None, [])

@@ -30,7 +30,7 @@ class ScriptEffect(Struct, kw_only=True):
     ci_high: float
 
 
-class _Stored(Struct):
+class Stored(Struct):
     version: str
     finished: int
     outcomes: list[str]
@@ -45,7 +45,7 @@ def which_test(row: Mapping[str, Any]) -> tuple[str | None, ...]:
 def read(study: Study, *, of_this_version: bool = False) -> list[ScriptEffect]:
     """Empty unless they are of the games and outcomes that the study has now."""
     with suppress(OSError, msgspec.DecodeError, UnicodeError):
-        stored = msgspec.json.decode((study.directory / FILE).read_bytes(), type=_Stored)
+        stored = msgspec.json.decode((study.directory / FILE).read_bytes(), type=Stored)
         current = (stored.finished, stored.outcomes) == (study.finished, study.design.outcomes)
         if current and (stored.version == __version__ or not of_this_version):
             return stored.effects
@@ -53,6 +53,6 @@ def read(study: Study, *, of_this_version: bool = False) -> list[ScriptEffect]:
 
 
 def write(study: Study, effects: list[ScriptEffect]) -> None:
-    stored = _Stored(__version__, study.finished, study.design.outcomes, effects)
+    stored = Stored(__version__, study.finished, study.design.outcomes, effects)
     with suppress(OSError):  # the next `resume` makes them again
         write_whole(study.directory / FILE, msgspec.json.encode(stored))

@@ -2,6 +2,7 @@
 
 import platform
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace as replace_access
 from functools import partial
 from importlib.metadata import version
@@ -76,8 +77,21 @@ def _copy_study(study: Study, target: Path) -> Study:
         summary.size, summary.pause_reason = journal_size(game.folder(target)), summary.pause_reason and _PAUSED
         summary.reported = {model: sorted(set(map(unplaced, names))) for model, names in summary.reported.items()}
     keep(target, "study", study.summaries.values())
-    _public_design(study.design).save(target)
+    labels = {factor: _public_labels(levels) for factor, levels in study.design.factors.items()}
+    _public_design(study.design, labels).save(target)
+    if (study.directory / script_effects.FILE).is_file():
+        _copy_script_effects(inside(study.directory, script_effects.FILE), target, labels)
     return study
+
+
+def _copy_script_effects(path: Path, target: Path, labels: dict[str, dict[str, str]]) -> None:
+    with suppress(msgspec.DecodeError):  # `show` passes over a damaged one too
+        stored = msgspec.json.decode(path.read_bytes(), type=script_effects.Stored)
+        for each in stored.effects:
+            for field in ("level", "reference", "other_level", "other_reference"):
+                factor, level = each.other_factor if field.startswith("other") else each.factor, getattr(each, field)
+                setattr(each, field, labels.get(factor or "", {}).get(level, level))
+        (target / path.name).write_bytes(msgspec.json.encode(stored))
 
 
 def _copy_games(folders: Sequence[tuple[Path, Path]]) -> None:
@@ -88,7 +102,7 @@ def _copy_games(folders: Sequence[tuple[Path, Path]]) -> None:
 
 
 def _copy_notes(source: Path, target: Path) -> None:
-    for name in (FINDINGS_FILE, LEDGER, LOST_CALLS, script_effects.FILE):
+    for name in (FINDINGS_FILE, LEDGER, LOST_CALLS):
         if (source / name).is_file():
             copyfile(inside(source, name), target / name)
 
@@ -121,8 +135,7 @@ def _public_setup(setup: dict[str, Any]) -> dict[str, Any]:
     return setup | {"scenario": scenario, "world": labelled(setup["world"], "name")}
 
 
-def _public_design(design: Design) -> Design:
-    labels = {factor: _public_labels(levels) for factor, levels in design.factors.items()}
+def _public_design(design: Design, labels: dict[str, dict[str, str]]) -> Design:
     arms = [
         replace(arm, levels={key: labels[key][x] for key, x in arm.levels.items()}, setup=_public_setup(arm.setup))
         for arm in design.arms

@@ -34,7 +34,7 @@ Outcomes = Sequence[str | own_outcomes.Function]
 class RecomputedStudy(NamedTuple):
     study: Study
     difference: str | None
-    unverified: list[str]  # outcomes that could not be measured again, for want of their functions
+    unverified: list[str]  # what could not be recomputed, for want of a function, a script or the version that made it
 
     def to_json(self) -> dict[str, Any]:
         """None of the study's figures, since those may be what is wrong."""
@@ -65,6 +65,8 @@ def replay_study(directory: Path, outcomes: Outcomes = ()) -> RecomputedStudy:
     parts = batched(study.summaries.items(), max(1, _LAB_YEARS_AT_ONCE // size), strict=False)
     tasks = [partial(_first_difference, directory, origin(directory), design, part, written) for part in parts]
     difference = next(filter(None, on_all_cores(tasks, 1 if any(map(callable, outcomes)) else None)), None)
+    stored = script_effects.read(study, of_this_version=True)
+    lacks_script = any(" script `" in name for name in design.plugins.keys() - current.keys())
     if difference:
         difference = " ".join([difference, *changed(design.plugins, current).values()])
     elif design.finished > study.finished:
@@ -72,11 +74,14 @@ def replay_study(directory: Path, outcomes: Outcomes = ()) -> RecomputedStudy:
             f"{STUDY_FILE} counts {design.finished} finished games, and the journals hold {study.finished}. "
             "Restore the missing ones from a copy."
         )
-    elif (stored := script_effects.read(study, of_this_version=True)) and stored != stand_ins.effects(study):
+    elif stored and not lacks_script and stored != stand_ins.effects(study):
         difference = f"{script_effects.FILE} is not what the scripts give. Delete it, and `resume` makes it again."
     summarise = Summariser(design)
     measurable = {*written, *(name for arm in range(len(design.arms)) for name in summarise.outcomes(arm))}
-    return RecomputedStudy(study, difference, [name for name in design.outcomes if name not in measurable])
+    unverified = [name for name in design.outcomes if name not in measurable]
+    if script_effects.read(study) and (lacks_script or not stored):
+        unverified.append(script_effects.FILE)
+    return RecomputedStudy(study, difference, unverified)
 
 
 def _first_difference(
