@@ -269,6 +269,7 @@ def test_levels_that_are_paths_lose_their_folders_and_stay_apart(tmp_path):
         study = agirace.study(design, replicates=3, years=1, model="local:a", base_url=server.url, out="s")
     with zipfile.ZipFile(agirace.bundle("s").path) as packed:
         assert not [name for name in packed.namelist() if str(tmp_path).encode() in packed.read(name)]
-    ours, theirs = study.to_json()["contrasts"][0], agirace.show("s.zip").to_json()["contrasts"][0]
-    assert ours["scripts"] and theirs == ours | {"reference": "quake.json (1)", "level": "quake.json (2)"}
+    for key in ("contrasts", "script_effects"):
+        ours, theirs = study.to_json()[key][0], agirace.show("s.zip").to_json()[key][0]
+        assert theirs == ours | {"reference": "quake.json (1)", "level": "quake.json (2)"}
     assert agirace.replay("s.zip")[1:] == (None, [])
