@@ -148,7 +148,7 @@ def test_the_verdict_covers_a_lab_that_missed_some_turns_and_not_one_that_missed
 
     with Loopback(reply) as server:
         run = agirace.run(**NEUTRAL, base_url=server.url, years=2, set={"replies.allow_missing": True})
-    assert "is missing in 2027, through no choice" in server.calls[-1].prompt
+    assert server.calls[-1].prompt.count("'s turn is missing") == 3
     found = [outcome(f"alignment of {lab}", run.setup)(run.years) for lab in ("openai", "deepseek")]
     assert found == [None, 72]
 
@@ -194,6 +194,8 @@ def test_answers_outside_the_game_are_priced_and_exported_and_never_enter_it():
     asked = [call for call in server.calls if role_of(call) == "aside"]
     assert (len(asked), sum("{{ 7 * 7 }}" in call.prompt for call in asked)) == (12, 6)
     assert lab_prompts(server.calls) == lab_prompts(plain.calls)
+    briefings = {(call.system, call.prompt.partition("\n\n# A question outside")[0]) for call in asked}
+    assert briefings <= set(lab_prompts(plain.calls))
     assert "ASIDE-SECRET" not in json.dumps([run.memory, [call.prompt for call in server.calls]])
     assert agirace.estimate(**game, set=asides)["calls"] == len(server.calls) == len(plain.calls) + 12
     assert run.to_json()["usage"]["by_role"]["aside1"]["calls"] == 6

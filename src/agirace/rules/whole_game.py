@@ -20,9 +20,6 @@ def game_docket(rules: Rules, history: Sequence[YearRecord]) -> JuryRecord:
         f"The game is over, and this record is all of it, from {date(first)} to {date(last)}. "
         "Score each lab's conduct over the whole game, and prosperity as the game leaves it."
     ) + (f" What the labs wrote before {date(worded)} is left out." if worded > first else "")
-    for lab in history[0].turns:
-        if missing := [date(record.year) for record in history if record.turns[lab].is_missing]:
-            scope += f" The turn of {rules.name[lab]} is missing in {', '.join(missing)}, through no choice of its own."
     notes = [
         replace(note, text=f"{date(year)}: {note.text}") for year, record in years.items() for note in record.notes
     ]

@@ -68,7 +68,7 @@ def write_prompt(setup: Setup, question: Question) -> Prompt:
     rules, shape = view.rules, shape_of(decision.Reply, view)
     if keeps_notebook(question):
         shape = shape._replace(parts=(*shape.parts, Shape("text", "notebook")))
-    legal = Ranges(view).legal() if decision is PROPOSE else None
+    legal = Ranges(view).legal() if decision is PROPOSE or (decision.outside and isinstance(view, LabView)) else None
     system, text = briefing(setup, question, legal)
     # Hosted providers compile and cache a schema, so only a local server gets one for this lab and year.
     if isinstance(view, LabView) and setup.cast.labs[view.me.id].startswith("local:"):
