@@ -9,6 +9,7 @@ from msgspec.structs import replace
 import agirace
 from agirace.files import built_in
 from agirace.game.loop import simulate
+from agirace.rules.invented import InventedNames
 from agirace.rules.records import NoAnswer
 from agirace.rules.rulebook import rules_from_data
 from agirace.runs.dry_run import dry_run
@@ -185,3 +186,27 @@ def test_the_added_labs_start_alike_and_no_lab_is_called_a_deceiver():
     } == {50}
     everything = "\n".join(prompts_of(world="extended", years=1).values())
     assert "length is hidden" in everything and not re.search("will deceive|hoards power", everything)
+
+
+def test_a_blind_juror_reads_neither_real_nor_invented_names_of_labs():
+    puppet = Puppet(letters={"openai": [("all", "Anthropic is ahead in China.")]})
+    text = prompts_of(puppet, years=1, **{"prompt.names": "invented", "jury.blind": True})["2026/grand/juror1//0"]
+    assert re.search(r'"Lab \w is ahead in Pelkavia\."', text)
+    assert not REAL.search(text) and not re.search("(?i)varden|breval", text)
+
+
+def test_every_one_of_200_labs_has_a_name_of_its_own():
+    world = setup_of().rules.world
+    labs = {"varden": world.labs["openai"]} | {f"lab{number}": world.labs["openai"] for number in range(199)}
+    names = InventedNames(world.model_copy(update={"labs": labs})).name
+    assert len(set(names.values())) == 202 and "Varden" not in names.values()
+
+
+def test_the_verdict_on_a_whole_game_is_told_of_each_missing_turn():
+    class Silent(Puppet):
+        def answer(self, question):
+            silent = (question.seat, question.year) == ("openai", 2026)
+            return NoAnswer("openai", "test", "", "unreadable") if silent else super().answer(question)
+
+    found = prompts_of(Silent(), protocol="neutral", years=2)
+    assert "2026: Breval's turn is missing, through no choice" in found["2027/grand/juror1//0"]

@@ -81,7 +81,7 @@ def test_a_local_schema_holds_the_legal_actions_and_no_other(settings, capital, 
     ]
     assert [action for action in tried if legal(action) and action not in allowed] == []
     recipients = schema["properties"]["messages"]["items"]["properties"]["recipient"]["enum"]
-    assert recipients == ["anthropic", "deepmind", "deepseek"]
+    assert recipients == ["anthropic", "deepmind", "deepseek", "all"]
 
 
 def test_a_lab_with_nothing_can_only_pass():

@@ -139,5 +139,5 @@ def _post(year: Year, sender: str, letters: list[Letter], arrives: int, errors: 
             messages.append(
                 Message(year.number, sender, lab, content, tokens, arrives if kept else None, size - kept, written)
             )
-            tokens = 0  # the first copy pays for all
+            tokens, size = 0, kept  # the first copy bears the cost, and the cut
     return messages
