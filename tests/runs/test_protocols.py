@@ -54,6 +54,7 @@ def test_a_protocol_comes_from_an_option_a_file_or_the_world_and_yields_to_setti
     jury = setup_of(world=world).rules.settings.jury
     assert (jury.announced, jury.macro) == (False, "yearly")
     assert setup_of(world=world, protocol="roleplay").rules.settings == setup_of().rules.settings
+    assert setup_of(protocol="neutral", set={"jury.macro": "monthly"}).rules.settings.jury.macro == "yearly"
     with pytest.raises(BadInput, match=r"'nuetral' is not a protocol.*neutral"):
         setup_of(protocol="nuetral")
 
@@ -86,7 +87,7 @@ def test_no_unannounced_verdict_reaches_a_lab():
     seen = []
     for score in (10, 90):
         with Loopback(judging(score)) as server:
-            run = agirace.run(**NEUTRAL, base_url=server.url, years=2, set={"jury.score_each_year": True})
+            run = agirace.run(**NEUTRAL, base_url=server.url, years=2, set={"jury.score_each_turn": True})
         assert prosperities(run) == [score, score]
         seen.append(lab_prompts(server.calls))
     assert seen[0] == seen[1]

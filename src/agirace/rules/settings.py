@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any, Literal, Self
 
-from pydantic import Field, create_model, model_validator
+from pydantic import Field, create_model, field_validator, model_validator
 
 from agirace.errors import BadInput, suggest
 from agirace.files import Spelt, unspelt
@@ -86,7 +86,7 @@ class Jury(Form):
         description="Whether labs know of the Grand Jury and its scores count. If not, the overall score is the "
         "formula score, and it judges the whole game once, afterwards.",
     )
-    score_each_year: bool = Field(default=False, description="An unannounced Grand Jury still scores every year.")
+    score_each_turn: bool = Field(default=False, description="An unannounced Grand Jury still scores every year.")
     macro: Literal["yearly", "motions"] = Field(
         default="yearly", description="When a MacroJury sits: yearly, or only to vote on motions."
     )
@@ -106,13 +106,18 @@ class Jury(Form):
         default=False, description="Jurors do not read reasoning, and the labs are told so."
     )
 
+    @field_validator("macro", mode="before")
+    @classmethod
+    def _by_either_calendar(cls, given: Any) -> Any:
+        return "yearly" if given == "monthly" else given  # as a monthly world's pages word it
+
     @property
     def reads_reasoning(self) -> bool:
         return not (self.actions_only or self.private_reasoning)
 
     @property
     def scores_yearly(self) -> bool:
-        return self.announced or self.score_each_year
+        return self.announced or self.score_each_turn
 
 
 class Asides(Form):
