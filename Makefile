@@ -12,6 +12,7 @@ serve: $(VENV)/dev
 	$(BIN)/agirace serve $(ARGS)
 
 test: $(VENV)/dev
+	$(BIN)/python -m compileall -q src  # many tests start a process, which may be told to keep no bytecode
 	$(BIN)/python -m pytest --quiet --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: $(VENV)/dev
