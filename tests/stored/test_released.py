@@ -131,3 +131,18 @@ def test_a_web_game_goes_on_under_its_links():
     finally:
         site.close()
     assert [year.turns["anthropic"].reasoning for year in run.years] == ["We wait.", "We still wait."]
+
+
+def test_rejudge_given_again_finds_its_own_folder_though_setups_have_gained_keys():
+    unpack("classic", "rejudged-run")
+    stored = agirace.show("rejudged-run")
+    source, panel = stored.changes[-1].source, stored.stored_setup["cast"]["jurors"]
+    unpack(source)
+    given = {
+        "jury_model": panel,
+        "set": stored.stored_setup["overrides"],
+        "swap_labels": "swap" in stored.changes[-1].reason,
+    }
+    with Loopback() as server:
+        assert agirace.rejudge(source, out="rejudged-run", base_url=server.url, **given)["status"] == "finished"
+    assert not server.calls

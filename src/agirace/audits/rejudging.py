@@ -191,9 +191,9 @@ def _judging(run: Run) -> object:
     """All that must be alike for a game's new scores to be continued: everything but the reply limits."""
     if not run.changes:
         return None
-    change, stored = run.changes[-1], run.setup.rules.as_data["settings"]
-    settings = {key: value for key, value in flatten(stored, "").items() if key not in REPLY_LIMITS}
-    return replace(change, setup=change.setup | {"settings": settings, "overrides": None})
+    change, setup = run.changes[-1], run.setup.as_data()  # with the defaults of what an earlier version did not store
+    settings = {key: value for key, value in flatten(setup["settings"], "").items() if key not in REPLY_LIMITS}
+    return replace(change, setup=setup | {"settings": settings, "overrides": None})
 
 
 def _check_options(layer: Layer) -> None:
