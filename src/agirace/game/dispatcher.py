@@ -94,7 +94,14 @@ class Dispatcher:
         return await self.together(map(self.ask, questions))
 
     async def together[T](self, work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
-        return [await part for part in work] if self._instant else await gather_all(work, eager=True)
+        if not self._instant:
+            return await gather_all(work, eager=True)
+        parts = iter(work)
+        try:
+            return [await part for part in parts]
+        finally:
+            for part in parts:  # left over after a failure
+                part.close()
 
     async def poll(self, questions: Sequence[Question], votes: list[Any]) -> bool:
         """Add a jury's votes to `votes`. True means that a majority approved early: `late_votes` then adds them."""
