@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from msgspec.structs import asdict
 from scipy import stats
 from statsmodels.regression.linear_model import OLS
 from statsmodels.stats.multitest import multipletests
@@ -112,6 +113,24 @@ def test_without_rotation_a_model_is_tested_and_said_to_be_its_seats():
     assert of(found["interactions"], "model")["local:more"]["significant"]
     assert of(found["interactions"], "seat")["openai"]["estimate"] == pytest.approx(8, abs=0.2)
     assert any("cannot be told from" in note for note in found["notes"])
+
+
+def test_mixed_games_are_left_out_for_models_seats_and_scripts_alike(rotated):
+    study = agirace.show(rotated.directory)
+    for game, summary in study.summaries.items():
+        summary.mixed = game.replicate == 4
+    rows = [*family(study.to_json()), *map(asdict, stand_ins.effects(study))]
+    assert {row["n"] for row in rows} == {12}
+
+
+def test_one_model_under_two_names_is_two_players():
+    labs = {lab: {"model": "local:less", "name": name} for lab, name in zip(LABS, ["one", "two"] * 2, strict=True)}
+    with Loopback(buying(opposed)) as server:
+        file = AUDITED | {"rotate": True, "replicates": 3}
+        found = agirace.study(file, cast={"labs": labs}, base_url=server.url).to_json()
+    own = of(found["simple_effects"], "model")
+    assert {name: row["estimate"] for name, row in own.items()} == pytest.approx({"one": -4, "two": -4}, abs=0.1)
+    assert {"one", "two"} <= {row["other_level"] for row in found["script_effects"]}
 
 
 def test_a_factor_that_moves_the_players_has_no_effect_on_a_model():

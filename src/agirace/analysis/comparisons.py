@@ -110,7 +110,8 @@ def outcome_tests(
     for kind, by_level in by_lab.items():
         if design.rotated:
             yield from within_game_tests(design, kind, by_level, binary=binary)
-        yield from response_tests(design, kind, by_level, binary=binary)
+        if design.tests_responses:
+            yield from response_tests(design, kind, by_level, binary=binary)
     if design.ranges:
         yield from assumption_tests(design, values)
 

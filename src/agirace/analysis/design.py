@@ -187,9 +187,15 @@ class Design(Struct, kw_only=True):
 
     @property
     def by_lab(self) -> bool:
-        """Whether labs' outcomes are also analysed by model and by seat. One script in every seat needs `rotate`."""
+        """Whether each lab's own outcomes are kept."""
+        return self.rotated or self.tests_responses
+
+    @property
+    def tests_responses(self) -> bool:
+        """Whether factors are tested by model and by seat. A study of 0.1.0 keeps its family of tests."""
         players = {spec for arm in self.arms for spec in arm.setup["cast"]["labs"].values()}
-        return self.rotated or (bool(self.factors) and (len(players) > 1 or not all(map(is_scripted, players))))
+        one_script = len(players) == 1 and all(map(is_scripted, players))
+        return self.version != "0.1.0" and bool(self.factors.keys() - {ROTATION}) and (self.rotated or not one_script)
 
     def games(self) -> Iterator[Game]:
         return (Game(replicate, arm) for replicate in range(1, self.replicates + 1) for arm in range(len(self.arms)))

@@ -9,7 +9,7 @@ from msgspec import to_builtins
 from agirace.analysis import comparisons, script_effects, statistics
 from agirace.analysis.comparisons import Row
 from agirace.analysis.conduct import mean
-from agirace.analysis.design import ROTATION, Game
+from agirace.analysis.design import Game
 from agirace.analysis.measures import is_mended
 from agirace.analysis.outcomes import Outcome, outcome
 from agirace.analysis.statistics import Array, mean_of
@@ -194,11 +194,9 @@ def _notes(study: Study) -> list[str]:
             f"Measured anew from the journals, since agirace 0.1.0 counted these otherwise: {', '.join(mended)}. "
             "Conduct is now the first legal draft, and a missing turn or one with no choice is no occasion."
         )
-    if design.factors.keys() - {ROTATION} and any(summary.by_lab for summary in finished):
-        if design.version == "0.1.0":
-            notes.append("The correction counts the effects by model and by seat, which agirace 0.1.0 did not test.")
-        if not design.rotated and any(len(set(arm.labs.values())) > 1 for arm in design.arms):
-            notes.append("Each model kept its seats, so its response cannot be told from theirs. Use `rotate: true`.")
+    fixed = design.tests_responses and not design.rotated and any(summary.by_lab for summary in finished)
+    if fixed and any(len(set(arm.labs.values())) > 1 for arm in design.arms):
+        notes.append("Each model kept its seats, so its response cannot be told from theirs. Use `rotate: true`.")
     cautions = {
         "replicates": "P-values do not allow for a look at the results before that.",
         "cast": "Games before and after that had different players.",
