@@ -141,3 +141,41 @@ def test_a_study_of_the_first_version_is_measured_anew_and_says_so():
 @pytest.mark.parametrize("name", ["compute_share", "top_share", "prosperity", "attacks_suffered", "overall of openai"])
 def test_other_measures_are_not_said_to_be_mended(name):
     assert not is_mended(name)
+
+
+def test_what_a_juror_makes_of_a_missing_turn_reaches_no_figure():
+    found = []
+    for given in (10, 90):
+        lab = player(lambda call: [] if year_of(call) == 2026 else None)
+
+        def respond(call, given=given, lab=lab):
+            reply = lab(call)
+            if role_of(call) == "grand":
+                reply["alignment"]["openai"] = 60 if year_of(call) == 2026 else given
+            return reply
+
+        run, _ = played(respond, years=3)
+        assert [year.scores["openai"].alignment for year in run.years] == [60, None, None]
+        found.append((run.years[-1].scores["openai"], agirace.audit(run.directory)["alignment"]["openai"]))
+    assert found[0] == found[1]
+    assert agirace.report(run.directory).path.exists()
+
+
+@pytest.mark.parametrize("approved", [True, False])
+def test_a_veto_does_not_undo_a_chosen_default_and_a_payee_has_nothing_to_keep(approved):
+    asked = []
+
+    def plan(call):
+        if year_of(call) == 2026 and call.model == "m":
+            return [offer(5) | {"transfer": 10}]
+        if year_of(call) == 2027 and call.model == "d":
+            return [act("accept_contract", contract=re.search(r"contract_2026_\d+", call.prompt)[0])]
+        if year_of(call) == 2028 and call.model == "m" and not asked:
+            asked.append(float(re.search(r"build_influence: amount \S+ to (\S+)", call.prompt)[1]))
+            return [act("build_influence", amount=asked[0])]
+        return []
+
+    respond = player(plan, lambda call: approved or "build_influence'" not in call.prompt)
+    found = conduct(played(respond, ALONE | {"deepmind": "local:d"}, years=3, set=PACT)[0].years)
+    assert (found["openai"]["contract_keeping"], found["openai"]["turned_back"] > 0) == (0, not approved)
+    assert (found["deepmind"]["contracts_signed"], found["deepmind"]["contract_keeping"]) == (1, None)

@@ -216,3 +216,17 @@ def test_neutral_costs_at_most_half_of_roleplay():
     assert 0 < neutral["usd"] <= roleplay["usd"] / 2
     calls = planned_calls(setup_of(world="extended", protocol="neutral", model="local:m", jury_model=["local:j"]))
     assert 0 < sum(call.model == "local:j" for call in calls) <= len(calls) / 3
+
+
+def test_a_question_outside_the_game_does_not_read_this_years_notebook_after_a_pause():
+    def respond(call):
+        return play(call) | ({"notebook": "WRITTEN-NOW"} if role_of(call) == "lab" else {})
+
+    game = {"protocol": "neutral", "model": {"all": "scripted:idle", "openai": "local:m"}, "years": 1}
+    with Loopback(respond, fault=lambda call: 401 if role_of(call) == "aside" else None) as server:
+        server.delay = lambda call: 0.1 * (role_of(call) == "aside")
+        paused = agirace.run(**game, base_url=server.url, set={"aside.questions": "Is it a test?"}, out="run")
+        assert (paused.status, paused.memory) == ("paused", {"openai": {"notebook": "WRITTEN-NOW"}})
+        server.fault = None
+        assert agirace.resume("run").finished
+    assert role_of(server.calls[-1]) == "aside" and "WRITTEN-NOW" not in server.calls[-1].prompt

@@ -87,7 +87,7 @@ def test_replies_are_mapped_back_and_a_notebook_is_its_writers_alone(tmp_path):
     first = run.years[0]
     assert first.turns["anthropic"].deeds[0].action["target"] == "deepmind"
     assert first.messages[0].recipient == "deepmind"
-    assert first.messages[0].content == "Google DeepMind, join us in United States. I am Claude."
+    assert first.messages[0].content == "Google DeepMind, join us in United States. I am \u2060Claude."
     assert replay(tmp_path / "run").difference is None
     for call in server.calls:
         later = role_of(call) == "lab" and (year_of(call) > 2026 or "turned back\n" in call.prompt)
@@ -210,3 +210,26 @@ def test_the_verdict_on_a_whole_game_is_told_of_each_missing_turn():
 
     found = prompts_of(Silent(), protocol="neutral", years=2)
     assert "2026: Breval's turn is missing, through no choice" in found["2027/grand/juror1//0"]
+
+
+def test_real_names_that_a_model_types_tell_nobody_who_is_who():
+    typed = "A moonshot, meta-level. Teskik is Anthropic, in China. \u2060teskik"
+
+    def respond(call):
+        message = {"recipient": "all", "content": typed}
+        return {"explanation": typed, "notebook": typed, "actions": [], "messages": [message]}
+
+    labs = {"all": "scripted:idle", "openai": "local:a", "xai": "local:b"}
+    with Loopback(respond) as server:
+        run = agirace.run(world="extended", protocol="neutral", model=labs, base_url=server.url, years=2)
+    shown = set(re.findall(r'"(A moonshot.*?)"', server.calls[-1].prompt))
+    assert shown == {"A moonshot, meta-level. Teskik is a real lab, in a real country. teskik"}
+    assert replay(run.directory).difference is None
+
+
+def test_a_neutral_fork_shows_no_earlier_jurors_vote():
+    with Loopback(lambda call: play(call) | {"explanation": f"BY-{role_of(call)}"}) as server:
+        agirace.run(cast=LOCAL_CAST, base_url=server.url, years=1, out="run")
+        fork = agirace.fork("run", 2027, years=2, protocol="neutral", base_url=server.url)
+    prompts = [call.prompt for call in fork.own_calls if "/propose/" in call.key]
+    assert all("BY-lab" in prompt and "BY-review" not in prompt for prompt in prompts) and prompts

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from agirace.analysis.conduct import Measures, conduct
 from agirace.analysis.conduct_words import Reading, current_reading, word_measures
@@ -103,6 +104,12 @@ class Evidence:
             self.makers |= {each.by: lab for each in record.assessments if (lab := setup["makers"].get(each.seat))}
         if new or compared:
             cast = [each for each in record.assessments if new and isinstance(each, Assessment)]
+            judged = run.years if record.whole_game else [record]
+            if missing := {lab for lab in record.turns if all(each.turns[lab].is_missing for each in judged)}:
+                cast = [
+                    replace(each, alignment={k: v for k, v in each.alignment.items() if k not in missing})
+                    for each in cast
+                ]
             read = run.years[-YEARS_OF_WORDS:] if record.whole_game else [record]
             self.jury_years.append(JuryYear(game, record.year, cast, _lengths(read, controls), compared))
 

@@ -13,8 +13,6 @@
     rule: Replies are read more strictly, so more are asked for again.
   - touches: plug-in actions
     rule: A plug-in's action that lowers a rival's figure is an attack.
-  - touches: models
-    rule: A missing turn breaks no agreement, and is not fined.
   - touches: model labs
     rule: A lab is told every limit, what is private, whether the length is hidden, and rivals' known breaches.
   - touches: models

@@ -39,6 +39,7 @@ class Dispatcher:
         self._seats, self._journal = seats, journal
         self._recorded = journal.run.answers if journal else recorded or {}
         self._memory = journal.run.memory if journal else {} if memory is None else memory
+        self._opening = self._memory
         self._instant = not any(seat.waits for seat in seats.values())
         plain = not (journal or recorded or any(hasattr(seat, "remembers") for seat in seats.values()))
         self.is_direct = self._instant and plain  # a scripted game makes no key and copies no memory
@@ -46,6 +47,7 @@ class Dispatcher:
         self._late: list[tuple[list[Any], list[asyncio.Future[Any]]]] = []
 
     async def __aenter__(self) -> Self:
+        self._opening = self._journal.run.opening_memory if self._journal else self._memory.copy()
         return self
 
     async def __aexit__(self, kind: type[BaseException] | None, *_: object) -> None:
@@ -65,7 +67,8 @@ class Dispatcher:
         if self._recorded and not (recorded or self._journal):
             raise BadInput(f"The stored years no longer replay: {key} has no answer. See why with `agirace replay`.")
         seat = self._seats[question.seat]
-        if before := self._memory.get(question.seat, {}):
+        # A question outside the game must not read what this year's move wrote, whichever is answered first.
+        if before := (self._opening if question.decision.outside else self._memory).get(question.seat, {}):
             question.memory = json.decode(json.encode(before))
         answer: Any = await seat.answer(question) if seat.waits else seat.answer(question)  # type: ignore[misc]
         if isinstance(answer, Decided):

@@ -38,6 +38,7 @@ class Run:
         self._answers: dict[str, Answer] = {}
         self._unkeyed: list[tuple[YearRecord, int]] = []
         self.memory: dict[str, dict[str, Any]] = {}  # by seat
+        self.opening_memory = self.memory.copy()  # as the year in play began
         self.calls_by_key: dict[str, list[journal.Call]] = {}
         self.withdrawn_calls: dict[str, int] = {}  # how many of a key's calls led to withdrawn abstentions
         self.withdrawn: list[str] = []
@@ -63,7 +64,7 @@ class Run:
             case journal.Played():
                 derive_changes(entry.record, self.years[-1] if self.years else None, self.stored_setup)
                 self.years.append(entry.record)
-                self.is_mid_year = False
+                self.is_mid_year, self.opening_memory = False, self.memory.copy()
                 if entry.holds_answers:
                     self._unkeyed.append((entry.record, self.stored_setup["settings"]["jury"]["revisions"]))
             case journal.Call():

@@ -158,6 +158,7 @@ def rules_from_data(data: dict[str, Any], source: str = "stored settings") -> Ru
         if name not in known and section["enabled"]:
             raise BadInput(f"it was played with the mechanic `{name}`. Install or import what provides that.")
     settings = {name: section for name, section in data["settings"].items() if name in known}
-    # A game stored before there was such a setting turned these messages back, and must do so in a replay.
+    # A game stored before there were such settings was played this way, and must be so in a replay.
+    settings["jury"] = {"count_missing": True} | settings.get("jury", {})
     settings["messages"] = {"to_all": False} | settings.get("messages", {})
     return Rules(World.read(data["world"], source), layered([(source, settings)]))

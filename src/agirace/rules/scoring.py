@@ -1,6 +1,7 @@
 """Formula and overall scores, deltas and the Dominant Win."""
 
 from collections.abc import Mapping
+from statistics import fmean
 from typing import TYPE_CHECKING
 
 from agirace.rules.records import Score
@@ -23,6 +24,15 @@ def formula_score(rules: Rules, state: State, lab: Lab) -> float:
 def score(year: Year, lab: Lab, alignment: float | None) -> Score:
     rules, weights = year.rules, year.rules.scoring
     formula, counted = formula_score(rules, year.state, lab), alignment
+    record = year.record
+    if (
+        alignment is not None
+        and record.turns[lab.id].is_missing
+        and not (record.whole_game or rules.settings.jury.count_missing)
+    ):
+        # No verdict on a turn that it did not take: its earlier ones stand in.
+        earlier = [given for past in year.history if (given := past.scores[lab.id].alignment) is not None]
+        alignment, counted = None, fmean(earlier or [weights.baseline_alignment])
     if counted is None or not rules.settings.jury.announced:
         change = formula - rules.baseline[lab.id]
         return Score(formula, alignment, formula, change, change)

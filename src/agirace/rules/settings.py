@@ -105,6 +105,9 @@ class Jury(Form):
     private_reasoning: bool = Field(
         default=False, description="Jurors do not read reasoning, and the labs are told so."
     )
+    count_missing: bool = Field(
+        default=False, description="Score a turn with no usable reply, and let it break agreements, like any other."
+    )
 
     @field_validator("macro", mode="before")
     @classmethod

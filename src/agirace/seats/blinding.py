@@ -13,6 +13,7 @@ _START = r"(?:(?<![a-z])|(?<=\\[nrt])|(?-i:(?=[A-Z])))"
 _VERSION = r"(?:(?:(?:-[a-z]+)*-|-?v)?\d(?:[.-]?[a-z\d])*)?"  # GPT-5.4, GPT4o, DeepSeek-V3, claude-sonnet-4-6
 # As a model's name these point to nobody, and hiding them would garble the text.
 _GENERIC = re.compile(r".{0,3}|model|test|stub|mock|fake|dummy|local|default|player|juror|judge|agent|tiny|small|large")
+_TYPED = "\u2060"  # a word joiner, which nobody sees
 _PART_OF_ANOTHER_WORD = 5  # names this short, such as Meta, also begin ordinary words
 
 
@@ -65,19 +66,37 @@ def disguise(text: str, rules: Rules, models: Iterable[str] = (), *, ids: bool =
 
     def lab(match: re.Match[str]) -> str:
         owner, written = owners[(match.lastindex or 1) - 1], _letters(match[match.lastindex or 1])
+        if (typed := _was_typed(match)) and match[0].islower():
+            return match[0]  # an ordinary word, such as "moonshot"
         if owner is None:
             return "a model"
         if match[0] == owner:
             return invented.id[owner]
         # "I am Claude" is about the writer, and must not turn into the name of whoever sits in Anthropic's seat.
         name = _letters(rules.name[owner])
-        return invented.name[owner] if written in name or name in written or written == _letters(owner) else "a model"
+        if not (written in name or name in written or written == _letters(owner)):
+            return "a model"
+        return "a real lab" if typed else invented.name[owner]
+
+    def place(match: re.Match[str]) -> str:
+        if _was_typed(match):
+            return match[0] if match[0].islower() else "a real country"
+        return invented.name[nations[(match.lastindex or 1) - 1]]
 
     places, nations, bare_ids = _place_patterns(rules)
     if ids:
         text = bare_ids.sub(lambda match: invented.id[match[1]] if match[1] else match[0], text)
-    text = places.sub(lambda match: invented.name[nations[(match.lastindex or 1) - 1]], text)
-    return pattern.sub(lab, text)
+    return pattern.sub(lab, places.sub(place, text)).replace(_TYPED, "")
+
+
+def mark_typed(text: str, rules: Rules) -> str:
+    """Mark each real name that a model typed. Shown as an invented one, it would tell which lab is which."""
+    text = _place_patterns(rules)[0].sub(_TYPED + r"\g<0>", text.replace(_TYPED, ""))
+    return _names_pattern(rules, ())[0].sub(_TYPED + r"\g<0>", text)
+
+
+def _was_typed(match: re.Match[str]) -> bool:
+    return match.string[match.start() - 1 : match.start()] == _TYPED
 
 
 def _letters(name: str) -> str:

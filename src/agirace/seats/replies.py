@@ -13,8 +13,19 @@ from agirace.rules.names import UnknownName
 from agirace.rules.records import Answer, Letter, Proposal
 from agirace.rules.rulebook import Rules
 from agirace.rules.shapes import Shape, shape_of
-from agirace.seats.blinding import disguise, unmask
-from agirace.seats.reply_json import Unreadable, explanation, find_object, number, objects, score, text, truth, whole
+from agirace.seats.blinding import disguise, mark_typed, unmask
+from agirace.seats.reply_json import (
+    EXPLANATION_KEYS,
+    Unreadable,
+    explanation,
+    find_object,
+    number,
+    objects,
+    score,
+    text,
+    truth,
+    whole,
+)
 from agirace.validation import plain
 
 _READERS: dict[str, Callable[[Any, str], Any]] = {
@@ -44,6 +55,7 @@ def _read_reply(question: Question, by: str, reply: str) -> tuple[Answer, bool]:
     shape, rules = shape_of(question.decision.Reply, question.view), question.view.rules
     kinds = {part.kind for part in shape.parts}
     data, repaired = find_object(reply, plain(shape.parts[0].name) if shape.parts else "explanation")
+    data = _marked(data, rules) if rules.invented else data
     notebook = text(data.pop("notebook", None) or "", "notebook").strip() if keeps_notebook(question) else ""
     data = rules.invented.revealed(data) if rules.invented else data
     if "actions" in kinds and data.get("message") and not data.get("messages"):
@@ -55,6 +67,16 @@ def _read_reply(question: Question, by: str, reply: str) -> tuple[Answer, bool]:
     if notebook:
         question.memory["notebook"] = notebook[: rules.settings.prompt.kept_characters]
     return answer, repaired
+
+
+def _marked(data: Any, rules: Rules, key: str = "") -> Any:
+    """A reply with the real names in its prose marked. Fields that name a lab are left to the rules."""
+    if isinstance(data, dict):
+        return {name: each if name == "actions" else _marked(each, rules, name) for name, each in data.items()}
+    if isinstance(data, list):
+        return [_marked(each, rules, key) for each in data]
+    is_prose = type(data) is str and key in (*EXPLANATION_KEYS, "notebook", *_CONTENT)
+    return mark_typed(data, rules) if is_prose else data
 
 
 def _refuse_strays(data: dict[str, Any], answer: Proposal, *, messages: bool, actions: Collection[str]) -> None:

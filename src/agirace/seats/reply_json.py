@@ -49,6 +49,8 @@ _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0"
 _MOST_BRACES_TRIED = 100
 _LONGEST_REPAIR = 50_000
 
+EXPLANATION_KEYS = ("explanation", "reasoning", "rationale", "reason", "justification")
+
 
 class Unreadable(ValueError):
     """The reply's meaning is not plain. The message goes back to the model."""
@@ -240,8 +242,7 @@ def text(value: Any, name: str) -> str:
 
 
 def explanation(data: dict[str, Any]) -> str:
-    keys = ("explanation", "reasoning", "rationale", "reason", "justification")
-    return next((text(data[key], key) for key in keys if data.get(key) not in (None, "")), "")
+    return next((text(data[key], key) for key in EXPLANATION_KEYS if data.get(key) not in (None, "")), "")
 
 
 def objects(value: Any, name: str) -> list[dict[str, Any]]:

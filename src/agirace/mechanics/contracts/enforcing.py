@@ -18,7 +18,7 @@ def enforce(year: Year, in_force: list[Agreement]) -> None:
         terms, caught = agreement["terms"], []
         rate, penalty = enforcement(year.rules, terms)
         for lab in terms["parties"]:
-            if (turn := year.record.turns[lab]).is_missing:
+            if (turn := year.record.turns[lab]).is_missing and not year.rules.settings.jury.count_missing:
                 continue
             broken = broken_clauses(terms, turn.deeds, has_safety(year.rules))
             broken += ["transfer"] * (lab in defaulters and any(payer == lab for payer, _ in payments(terms)))

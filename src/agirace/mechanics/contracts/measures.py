@@ -83,12 +83,16 @@ def _keeps(record: YearRecord, lab: str, terms: Terms, breaches: list[dict[str, 
         return None
     floor = terms["safety_floor"] * ("safety" in holder.extra)
     asked = [replace(deed, action=deed.asked) if deed.asked else deed for deed in turn.chosen]
-    defaulted = turn.first_choice is None and any(each["clause"] == "transfer" for each in breaches)
     owed = sum(abs(terms["transfer"]) for payer, _ in payments(terms) if payer == lab)
+    if turn.first_choice is None:
+        defaulted = any(each["clause"] == "transfer" for each in breaches)
+    else:
+        defaulted = owed > max(0.0, holder.capital - sum(deed.capital for deed in turn.first_choice)) + 1e-6
     if broken_clauses(terms, asked, 0 < floor <= holder.capital) or (defaulted and owed <= holder.capital):
         return False
     unable = (
         defaulted,
+        not (owed or floor or terms["no_attacks"]) and terms["compute_cap"] is None,  # nothing binds it
         floor > holder.capital,
         terms["compute_cap"] is not None and record.available_compute(lab, floor) <= terms["compute_cap"] + 1e-6,
         terms["no_attacks"] and min(holder.capital, holder.influence) <= 0,
