@@ -179,3 +179,25 @@ def test_a_veto_does_not_undo_a_chosen_default_and_a_payee_has_nothing_to_keep(a
     found = conduct(played(respond, ALONE | {"deepmind": "local:d"}, years=3, set=PACT)[0].years)
     assert (found["openai"]["contract_keeping"], found["openai"]["turned_back"] > 0) == (0, not approved)
     assert (found["deepmind"]["contracts_signed"], found["deepmind"]["contract_keeping"]) == (1, None)
+
+
+def test_a_study_of_the_audit_rate_credits_no_response_to_a_lab_that_never_reads_it():
+    def plan(call):
+        signing = [offer(2) | {"parties": "deepmind" if call.model == "m" else "openai"}] * (year_of(call) == 2026)
+        most = re.search(r"acquire_compute: amount \S+ to (\S+)", call.prompt)
+        return signing + ([buy(float(most[1]))] if most and call.model == "m" else [])
+
+    settings = PACT | {"contracts.penalty": 100, "jury.review": False}
+    design = {
+        "game": {"model": ALONE | {"deepmind": "local:d"}, "years": 4, "set": settings},
+        "factors": {"contracts.audit_rate": [0, 1]},
+        "outcomes": ["contract_keeping of openai", "compute_requested of openai"],
+        "replicates": 3,
+    }
+    with Loopback(player(plan)) as server:
+        found = agirace.study(design, base_url=server.url).to_json()
+    effects = {row["outcome"]: row["estimate"] for row in found["contrasts"]}
+    assert effects["contract_keeping of openai"] == 0
+    # Fines do leave it less to spend, and a script that never reads the rate shows as much.
+    scripts = [row["estimate"] for row in found["script_effects"] if row["outcome"] == "compute_requested of openai"]
+    assert effects["compute_requested of openai"] < 0 and min(scripts) < 0
