@@ -139,6 +139,8 @@ def test_shocks_are_dated_by_the_month(cli):
 def test_a_term_is_read_under_either_name(field):
     reply = {"explanation": "", "actions": [{"action_type": "commit_to_safety", field: 3, "safety_floor": 2}]}
     with Loopback(lambda call: reply) as server:
-        run = agirace.run(**GAME, months=1, model={"all": "scripted:idle", "openai": "local:m"}, base_url=server.url)
+        run = agirace.run(
+            world=GAME["world"], months=1, model={"all": "scripted:idle", "openai": "local:m"}, base_url=server.url
+        )
     assert "commit_to_safety: `years` 1 to" in server.calls[-1].prompt
     assert run.years[0].turns["openai"].deeds[0].action["years"] == 3

@@ -195,7 +195,8 @@ def test_a_jury_without_a_quorum_pauses_and_only_its_absentees_are_asked_again(j
         return Canned("", finish="refused") if role_of(call) == jury and call.model != "j-1" else lively(call)
 
     with Loopback(absent) as server:
-        run = play(server, years=1, out="run")
+        # Otherwise a juror's third miss in a row may be what pauses it first.
+        run = play(server, years=1, out="run", set={"replies.allow_missing": True})
         assert (run.status, run.years, "2 of 3 jurors abstained" in run.pause_reason) == ("paused", [], True)
         server.respond, seen = lively, len(server.calls)
         answered = {(call.model, call.prompt) for call in server.calls if call.model == "j-1"}
@@ -243,3 +244,16 @@ def test_calls_that_never_came_back_count_against_the_budget_of_later_sittings()
         server.fault = None
         assert "possibly billed" in agirace.resume("run").pause_reason
         assert len(server.calls) == 1
+
+
+def test_an_abstention_beside_a_failed_vote_is_asked_again():
+    def absent(call):
+        return Canned("", finish="refused") if role_of(call) == "review" and call.model == "j-2" else lively(call)
+
+    def fault(call):
+        return 401 if role_of(call) == "review" and call.model == "j-3" else None
+
+    with Loopback(absent, fault=fault, delay=lambda call: 0.1 * (call.model == "j-3")) as server:
+        assert play(server, years=1, out="run", set={"replies.allow_missing": True}).status == "paused"
+        server.respond, server.fault = lively, None
+        assert outcome(agirace.resume("run"))["years"] == undisturbed(years=1)["years"]

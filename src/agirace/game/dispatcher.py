@@ -123,6 +123,11 @@ class Dispatcher:
         if pending:
             self._late.append((votes, tasks))
         else:
+            if self._journal and any(task.exception() for task in tasks):
+                # No verdict came of these abstentions, so they are asked again with the question that failed.
+                given = [None if task.exception() else task.result() for task in tasks]
+                if absent := [each.key for each, vote in zip(questions, given, strict=True) if type(vote) is NoAnswer]:
+                    self._journal.append(Withdrawn(absent))
             votes += [task.result() for task in tasks]
         return bool(pending)
 
