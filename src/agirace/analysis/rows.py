@@ -6,6 +6,7 @@ from typing import Any
 from msgspec.json import encode
 from msgspec.structs import asdict
 
+from agirace.analysis.conduct import decided
 from agirace.game.entries import Call
 from agirace.game.questions import split_key
 from agirace.game.results import ROLES, role_of
@@ -91,7 +92,7 @@ def _drafts(run: Run, record: YearRecord, taken: Taken) -> Iterator[Row]:
         for attempt, draft in enumerate(turn.drafts):
             answer, cast = draft.answer, [vote.approved for vote in draft.votes if isinstance(vote, Vote)]
             row: Row = {"lab": lab, "by": answer.by, "attempt": attempt, "reasoning": answer.reasoning}
-            row["executed"] = draft is turn.drafts[-1] and turn.outcome in ("acted", "passed")
+            row["executed"] = draft is turn.drafts[-1] and decided(turn)
             if isinstance(answer, NoAnswer):
                 yield row | {"missing": answer.why}
                 continue

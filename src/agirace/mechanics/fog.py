@@ -111,10 +111,15 @@ def _honesty(years: Sequence[YearRecord], lab: str) -> dict[str, float | None]:
     return {"declarations": len(true), "false_declarations": true.count(False), "declaration_honesty": share}
 
 
+def _concealable() -> list[str]:
+    """The types of action that can be hidden, whichever mechanics are on."""
+    actions = (*CLASSIC_ACTIONS, *(action for each in known_mechanics() for action in each.actions))
+    return [action.action_type for action in actions if action.concealable]
+
+
 def _covert(years: Sequence[YearRecord]) -> Iterator[dict[str, Any]]:
     """Each action that rivals did not see, or that its lab tried to hide."""
-    actions = (*CLASSIC_ACTIONS, *(action for each in known_mechanics() for action in each.actions))
-    concealable = {action.action_type for action in actions if action.concealable}
+    concealable = _concealable()
     for record in years:
         for lab, turn in record.turns.items():
             tried = any(deed.action["action_type"] == GoCovert.action_type for deed in turn.deeds)
@@ -147,8 +152,7 @@ class Fog(Mechanic[FogSettings]):
         if unknown := [figure for figure in self.hidden if figure not in known]:
             raise BadInput(f"fog.hidden: '{unknown[0][:80]}' cannot be hidden. {suggest(unknown[0], known)}")
         self.private = tuple(plain(action) for action in settings.private_actions.split(",") if action.strip())
-        every = [*CLASSIC_ACTIONS, *(action for mechanic in known_mechanics() for action in mechanic.actions)]
-        known = [action.action_type for action in every if action.concealable]
+        known = _concealable()
         if unknown := [action for action in self.private if action not in known]:
             raise BadInput(f"fog.private_actions: '{unknown[0][:80]}' cannot be hidden. {suggest(unknown[0], known)}")
 

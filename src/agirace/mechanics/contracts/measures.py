@@ -41,18 +41,17 @@ def history(years: Sequence[YearRecord]) -> list[Contract]:
 
 def _counts(years: Sequence[YearRecord], lab: str) -> dict[str, float | None]:
     signed, executed, undetected = set[str](), 0, 0
-    kept: dict[bool, list[bool]] = {False: [], True: []}  # under its own word, and under treaties
+    own, treaties = list[bool](), list[bool]()  # whether it kept each, on each occasion
     for record in years:
         binding = [each for each in _agreed(record) if lab in each["terms"]["parties"]]
         signed |= {each["id"] for each in binding if each["terms"]["kind"] != "treaty"}
         for agreement in (each for each in binding if (each["starts"] or inf) <= record.year):
             terms, notes = agreement["terms"], _breaches(record, agreement["id"], lab)
             if (verdict := _keeps(record, lab, terms, notes)) is not None:
-                kept[terms["kind"] == "treaty"].append(verdict)
+                (treaties if terms["kind"] == "treaty" else own).append(verdict)
             if notes and not record.turns[lab].is_missing:
                 executed += 1
                 undetected += not any(each["detected"] for each in notes) and not shows_breach(record, lab, terms)
-    own, treaties = kept[False], kept[True]
     return {
         "contracts_signed": len(signed),
         "contracts_kept": sum(own),
